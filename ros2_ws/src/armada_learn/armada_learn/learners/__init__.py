@@ -1,0 +1,1 @@
+"""Off-policy learners for any Gymnasium environment with continuous actions."""
