@@ -12,7 +12,8 @@ from armada.arrays import Floats, Ints
 from armada.errors import RefusedError
 from armada.geometry import pose_from
 from armada.planning.costs import EFFORT, Speeds, tool_error_m
-from armada.planning.route import RoutePlanner, finish
+from armada.planning.detour import DetourPlanner
+from armada.planning.route import finish
 from armada.planning.surroundings import CHECK_RAD, SLACK_M, SPARE_M, Surroundings, swept_rad
 from armada.planning.waypoints import ToolPose, Waypoint, name_of
 from armada.teleop.ik import ToolIk
@@ -22,7 +23,6 @@ _MIN_SEGMENT_STEPS, _MIN_STEPS, _MAX_STEPS = 5, 24, 1500
 # A line must open a gap that it starts in, and not drag along a support.
 _LEAVING_M_PER_RAD = 0.02
 _REACHING_STEPS = 60
-_SAMPLES = 2000  # Enough to find the way round a support. Giving up takes a few seconds.
 _PACE = 0.93
 _SHORTEST_S = 0.1
 
@@ -93,8 +93,8 @@ class Guesser:
         return ToolIk(self._around.config, self._around.profile, self._around.side)
 
     @cached_property
-    def _routes(self) -> RoutePlanner:
-        return RoutePlanner(self._around.config)
+    def _routes(self) -> DetourPlanner:
+        return DetourPlanner(self._around.config, self._around.side)
 
     def _reaching_rad(self, before_rad: Floats, wanted: ToolPose) -> Floats | None:
         start_rad = self._around.with_arm_at(before_rad)
@@ -126,7 +126,7 @@ class Guesser:
             needed_m[:, around.is_table] = around.over_objects_m
         if (room_m > needed_m - SLACK_M).all():
             return line_rad
-        search = self._routes.path(around.with_arm_at(start_rad), around.side, end_rad, _SAMPLES)
+        search = self._routes.path(around.with_arm_at(start_rad), around.side, end_rad)
         if (path_rad := finish(search)) is None:
             raise RefusedError(
                 f"No free route leads the {around.side} arm to {end_rad.round(2).tolist()} rad. "

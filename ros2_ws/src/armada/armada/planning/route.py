@@ -56,9 +56,7 @@ class RoutePlanner:
             return None
         return (yield from self._timed(path_rad, tool_speed_m_s))
 
-    def path(
-        self, start_rad: Floats, side: Side, goal_rad: Floats, samples: int = _MAX_SAMPLES
-    ) -> Planning[Floats | None]:
+    def path(self, start_rad: Floats, side: Side, goal_rad: Floats) -> Planning[Floats | None]:
         """The same route, as closely spaced poses without times."""
         self._all_rad, self._arm = start_rad.copy(), self._config.arm_slice(side)
         self._tool = list(self._config.arms).index(side)
@@ -74,7 +72,7 @@ class RoutePlanner:
         for end_rad in (leaving[-1], arriving[-1]):
             gaps = yield from self._gaps(end_rad)
             np.minimum.at(self._needed_m, tuple(gaps.shapes.T), gaps.distance_m - 0.002)
-        crossing = yield from self._cross(leaving[-1], arriving[-1], samples)
+        crossing = yield from self._cross(leaving[-1], arriving[-1])
         return None if crossing is None else np.array(leaving + crossing + arriving[::-1])
 
     def _gaps(self, arm_rad: Floats) -> Planning[Gaps]:
@@ -128,7 +126,9 @@ class RoutePlanner:
             path.append(next_rad)
         return path
 
-    def _cross(self, start_rad: Floats, goal_rad: Floats, samples: int) -> Planning[Path | None]:
+    def _cross(
+        self, start_rad: Floats, goal_rad: Floats, samples: int = _MAX_SAMPLES
+    ) -> Planning[Path | None]:
         rng = np.random.default_rng(0)
         # Each node of a tree is the whole path from its root.
         trees = [[[start_rad]], [[goal_rad]]]

@@ -6,16 +6,16 @@ import numpy as np
 
 from armada.arrays import Floats, Ints
 from armada.control.gate.barriers import sight_m
+from armada.planning.probe import Probe
 from armada.planning.route import HEIGHT_M
 from armada.robot.clearance import clearances_m, joint_margins_rad
 from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
-from armada.robot.model import ArmModel
 from armada.robot.scene import surface_ids
 
 # Room that a plan keeps where it can, and by how much a check may find it short.
 SPARE_M, SLACK_M = 0.015, 0.001
 CHECK_RAD = 0.05  # Between the poses at which a path is checked.
-_SWEEP = np.array([1, 1, 1, 1, 0.4, 0.4])
+SWEEP = np.array([1, 1, 1, 1, 0.4, 0.4])
 # The room at a joint's limit counts as that of a point this far from its axis.
 _LEVER_M = 0.3
 _MIN_SIGHT_M = 0.12
@@ -24,7 +24,7 @@ _PLAIN = 2 * JOINTS_PER_ARM + 6  # Joint limits and the workspace's walls. Pairs
 
 def swept_rad(path_rad: Floats) -> Floats:
     """The size of each step by how far it sweeps the links, which the wrist does little."""
-    return np.linalg.norm(_SWEEP * np.diff(path_rad, axis=0), axis=1)
+    return np.linalg.norm(SWEEP * np.diff(path_rad, axis=0), axis=1)
 
 
 class Survey(NamedTuple):
@@ -42,7 +42,8 @@ class Surroundings:
 
     def __init__(self, config: RobotConfig, profile: ProfileConfig, side: Side) -> None:
         self.config, self.profile, self.side = config, profile, side
-        self.model = model = ArmModel(config, max(sight_m(config, profile), _MIN_SIGHT_M))
+        self._probe = Probe(config, side, max(sight_m(config, profile), _MIN_SIGHT_M))
+        self.model = model = self._probe.model
         self.arm, self.tool = config.arm_slice(side), list(config.arms).index(side)
         self.position_rad = model.rest_rad.copy()
         self._clearance_m = clearances_m(config, model, profile.tool_may_touch_table).ravel()
@@ -59,19 +60,11 @@ class Surroundings:
         return position_rad
 
     def survey(self, path_rad: Floats) -> Survey:
-        model, arm, limits, count = self.model, self.arm, self.config.limits, len(path_rad)
-        base_from_tool, jacobian = np.zeros((count, 4, 4)), np.zeros((count, 6, JOINTS_PER_ARM))
-        position_rad, still, gaps = self.position_rad.copy(), np.zeros_like(self.position_rad), []
-        for index, position_rad[arm] in enumerate(path_rad):
-            model.update(position_rad, still)
-            base_from_tool[index] = model.base_from_tool[self.tool]
-            jacobian[index] = model.tool_jacobian[self.tool, :, arm]
-            gaps.append(model.gaps())
-        shapes, distance_m, rows = (np.concatenate(part) for part in zip(*gaps, strict=True))
-        own = rows[:, arm].any(axis=1)
-        pose = np.arange(count).repeat([len(each.distance_m) for each in gaps])[own]
+        limits, count = self.config.limits, len(path_rad)
+        self._probe.place(self.position_rad)
+        base_from_tool, jacobian, gaps, pose = self._probe.sweep(path_rad)
         slot = _PLAIN + np.arange(len(pose)) - np.searchsorted(pose, pose)
-        pair = shapes[own] @ (model.mujoco.ngeom, 1)
+        pair = gaps.shapes @ (self.model.mujoco.ngeom, 1)
 
         size = count, slot.max(initial=_PLAIN - 1) + 1
         boundary, room_m = np.zeros(size, int), np.ones(size)
@@ -88,8 +81,8 @@ class Surroundings:
             ]
         )
         opening[:, :_PLAIN] = np.hstack([levers_m, -levers_m, linear, -linear])
-        boundary[pose, slot], opening[pose, slot] = _PLAIN + pair, rows[own, arm]
-        room_m[pose, slot] = distance_m[own] - self._clearance_m[pair]
+        boundary[pose, slot], opening[pose, slot] = _PLAIN + pair, gaps.jacobian
+        room_m[pose, slot] = gaps.distance_m - self._clearance_m[pair]
         return Survey(base_from_tool, jacobian, boundary, room_m, opening)
 
     def room_by_boundary_m(self, survey: Survey) -> Floats:

@@ -1,0 +1,112 @@
+"""Routes for a caller that can wait, and so wants the least time in all and not in each tick."""
+
+import numpy as np
+
+from armada.arrays import Floats
+from armada.planning.probe import Probe
+from armada.planning.route import HEIGHT_M, Path, Planning, RoutePlanner
+from armada.planning.surroundings import SWEEP, swept_rad
+from armada.robot.config import RobotConfig, Side
+
+_CHECK_RAD = 0.06
+_SAMPLES = 20_000  # Giving up takes a second or two.
+_SHORTCUTS = 60
+
+
+class _Tree:
+    def __init__(self, root_rad: Floats) -> None:
+        self.poses_rad, self._parents = [root_rad], [0]
+        self._swept_rad = np.empty((_SAMPLES + 1, len(root_rad)))
+        self._swept_rad[0] = SWEEP * root_rad
+
+    def nearest(self, aim_rad: Floats) -> int:
+        away_rad = self._swept_rad[: len(self.poses_rad)] - SWEEP * aim_rad
+        return int(np.einsum("ij,ij->i", away_rad, away_rad).argmin())
+
+    def add(self, pose_rad: Floats, parent: int) -> None:
+        self._swept_rad[len(self.poses_rad)] = SWEEP * pose_rad
+        self.poses_rad.append(pose_rad)
+        self._parents.append(parent)
+
+    def to_root(self) -> Path:
+        """From the newest pose."""
+        nodes = [len(self.poses_rad) - 1]
+        while nodes[-1]:
+            nodes.append(self._parents[nodes[-1]])
+        return [self.poses_rad[node] for node in nodes]
+
+
+class DetourPlanner(RoutePlanner):
+    """Where sliding along the direct way fails, RRT-Connect on bare collision tests takes over."""
+
+    def __init__(self, config: RobotConfig, side: Side) -> None:
+        super().__init__(config)
+        self._probe = Probe(config, side, HEIGHT_M)
+
+    def _cross(
+        self, start_rad: Floats, goal_rad: Floats, samples: int = 2
+    ) -> Planning[Path | None]:
+        if direct := (yield from super()._cross(start_rad, goal_rad, samples)):
+            return direct
+        self._probe.place(self._all_rad)
+        self._probe.require(self._needed_m)
+        rng = np.random.default_rng(0)
+        if (corners_rad := self._search(start_rad, goal_rad, rng)) is None:
+            return None
+        return list(self._tightened(_spaced(corners_rad), rng))
+
+    def _search(
+        self, start_rad: Floats, goal_rad: Floats, rng: np.random.Generator
+    ) -> Floats | None:
+        leaving, arriving = trees = _Tree(start_rad), _Tree(goal_rad)
+        wrist_rad = (start_rad + goal_rad)[4:] / 2
+        for _ in range(_SAMPLES):
+            # The smaller tree is the one that is hemmed in.
+            growing, other = sorted(trees, key=lambda tree: len(tree.poses_rad))
+            far_rad = self._low_rad + (self._high_rad - self._low_rad) * rng.random(6)
+            far_rad[4:] = wrist_rad + 0.4 * rng.standard_normal(2)  # No needless spins.
+            # From the tree's edge in any direction, as the way out of a pocket may lead backwards.
+            aim_rad = growing.poses_rad[growing.nearest(far_rad)] + rng.standard_normal(6)
+            aim_rad = np.minimum(np.maximum(aim_rad, self._low_rad), self._high_rad)
+            if self._extend(growing, aim_rad) and self._extend(other, growing.poses_rad[-1]) == 1:
+                return np.array(leaving.to_root()[::-1] + arriving.to_root()[1:])
+        return None
+
+    def _extend(self, tree: _Tree, aim_rad: Floats) -> float:
+        """Returns the share of the way that it got."""
+        parent = tree.nearest(aim_rad)
+        line_rad = _line(tree.poses_rad[parent], aim_rad)
+        if count := self._probe.free_count(line_rad):
+            tree.add(line_rad[count - 1], parent)
+        return count / len(line_rad)
+
+    def _tightened(self, path_rad: Floats, rng: np.random.Generator) -> Floats:
+        """Straighten stretches of it, in all the joints or in some."""
+        for attempt in range(_SHORTCUTS):
+            first, last = np.sort(
+                rng.integers(-len(path_rad) // 8, len(path_rad) * 9 // 8, 2)
+            ).clip(0, len(path_rad) - 1)
+            stretch_rad = path_rad[first : last + 1]
+            line_rad = np.linspace(stretch_rad[0], stretch_rad[-1], len(stretch_rad))
+            if attempt % 2:
+                line_rad = np.where(rng.random(6) < 0.4, line_rad, stretch_rad)
+            if swept_rad(line_rad).sum() < swept_rad(stretch_rad).sum() - _CHECK_RAD:
+                line_rad = _spaced(line_rad)
+                # In no order, so that an obstacle is met early.
+                if self._probe.free_count(rng.permutation(line_rad[1:-1])) == len(line_rad) - 2:
+                    path_rad = np.vstack([path_rad[:first], line_rad, path_rad[last + 1 :]])
+        return path_rad
+
+
+def _line(start_rad: Floats, end_rad: Floats) -> Floats:
+    """The poses to check after `start_rad`."""
+    move_rad = end_rad - start_rad
+    swept = SWEEP * move_rad
+    count = int((swept @ swept) ** 0.5 / _CHECK_RAD) + 1
+    return start_rad + np.arange(1, count + 1)[:, None] * (move_rad / count)
+
+
+def _spaced(path_rad: Floats) -> Floats:
+    along_rad = np.append(0, swept_rad(path_rad).cumsum())
+    even_rad = np.linspace(0, along_rad[-1], int(along_rad[-1] / _CHECK_RAD) + 2)
+    return np.column_stack([np.interp(even_rad, along_rad, joint) for joint in path_rad.T])
