@@ -1,6 +1,5 @@
 """PPO from Stable-Baselines3, with a critic that sees the true state, and checkpoints."""
 
-import csv
 import sys
 import time
 from pathlib import Path
@@ -16,17 +15,16 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from armada.errors import ConfigError
-from armada.plots import Plot, plot_html, write_page
+from armada_learn import run_folder
 from armada_learn.cube_env import CubeEnv
+from armada_learn.learners.mlp import HAS_BFLOAT16
 from armada_learn.sb3 import WithTruth
 
-CHECKPOINT_FILE = "checkpoint.pt"
 HORIZON = 32
 _DISCOUNT = 0.985
 _KL_BAND = (0.01, 0.025)
 _UPDATES_PER_CHECKPOINT = 25
 _WIDTHS = (256, 256, 128)
-_HAS_BF16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
 
 
 class _Networks(nn.Module):
@@ -72,7 +70,7 @@ class Trainer:
         self.batch = WithTruth(env)
         self.normaliser = VecNormalize(self.batch, gamma=_DISCOUNT)
         self._learning_rate = 1e-3
-        self._checkpoint, self._curve = run_dir / CHECKPOINT_FILE, run_dir / "curve.csv"
+        self._folder = run_dir
         self.ppo = PPO(
             _AsymmetricPolicy,
             self.normaliser,
@@ -90,15 +88,15 @@ class Trainer:
             device="cpu",
         )
         self.ppo.set_logger(Logger(folder=None, output_formats=[]))
-        run_dir.mkdir(parents=True, exist_ok=True)
-        if self._checkpoint.exists():
-            self._restore()
+        run_folder.make_folder(run_dir)
+        if saved := run_folder.load_checkpoint(run_dir):
+            self._restore(saved)
             print(f"Resuming after {self.ppo.num_timesteps:,} steps.", file=sys.stderr)
 
     def train(self, total_steps: int) -> None:
         updates, started_s = 0, time.process_time()
         networks: Any = self.ppo.policy.mlp_extractor
-        networks.is_rough = _HAS_BF16
+        networks.is_rough = HAS_BFLOAT16
         while self.ppo.num_timesteps < total_steps:
             self.ppo.learn(1, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
             self._adapt_learning_rate(1 - self.ppo.num_timesteps / total_steps)
@@ -131,16 +129,9 @@ class Trainer:
             ),
             file=sys.stderr,
         )
-        with self._curve.open("a", newline="") as file:
-            header = [("steps", "success_rate", *ladders)] * (file.tell() == 0)
-            row = steps, round(self.success_rate, 3), *(each.value for each in ladders.values())
-            csv.writer(file).writerows([*header, row])
-        curve = np.genfromtxt(self._curve, delimiter=",", names=True, ndmin=1)
-        plots = [
-            plot_html(Plot(name, "million steps", "", {name: (curve["steps"] / 1e6, curve[name])}))
-            for name in ("success_rate", *ladders)
-        ]
-        write_page(self._curve.with_suffix(".html"), "Training episodes", plots)
+        rungs = {name: each.value for name, each in ladders.items()}
+        run_folder.extend_curve(self._folder, steps, {"success_rate": self.success_rate} | rungs)
+        run_folder.draw_curve(self._folder)
 
     def _statistics(self) -> dict[str, Any]:
         return {"observations": self.normaliser.obs_rms, "returns": self.normaliser.ret_rms}
@@ -155,15 +146,12 @@ class Trainer:
         }
         for name, statistics in self._statistics().items():
             content[name] = {key: torch.tensor(value) for key, value in vars(statistics).items()}
-        draft = self._checkpoint.with_suffix(".draft")
-        torch.save(content, draft)
-        draft.replace(self._checkpoint)
+        run_folder.save_checkpoint(self._folder, content)
 
-    def _restore(self) -> None:
-        content = torch.load(self._checkpoint, weights_only=True)
-        if content["contract"] != self.env.contract.model_dump_json(exclude_none=True):
+    def _restore(self, content: dict[str, Any]) -> None:
+        if content.get("contract") != self.env.contract.model_dump_json(exclude_none=True):
             raise ConfigError(
-                f"{self._checkpoint} is from another task, preset or robot. Give another --out."
+                f"{self._folder} is from another task, preset or robot. Give another --out."
             )
         self.ppo.set_parameters(content["parameters"])
         self.ppo.num_timesteps, self._learning_rate = content["steps"], content["learning_rate"]
