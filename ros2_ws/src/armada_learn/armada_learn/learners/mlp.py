@@ -35,11 +35,11 @@ class Mlp:
             bound = weight.shape[2] ** -0.5 * (_HEAD_SCALE if bias is self.layers[-1][1] else 1)
             weight.uniform_(-bound, bound)
             bias.uniform_(-bound, bound)
-        self.weights.grad = torch.zeros_like(self.weights)
-        self._gradients = self._views(self.weights.grad)
+        self._gradient, mean, square = (torch.zeros_like(self.weights) for _ in range(3))
+        self._gradients = self._views(self._gradient)
+        self._adam = [mean, square, torch.zeros((), device=DEVICE)]
         self._rough_weights = self.weights.to(dtype)
         self._hidden = [(w, w.mT, b) for w, b in self._views(self._rough_weights)[:-1]]
-        self._adam = torch.optim.Adam([self.weights], fused=True)
         self._kept: list[tuple[Tensor, ...]] = []
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -65,19 +65,34 @@ class Mlp:
         """One step of Adam, given a loss's gradient by the last call's outputs."""
         self._store(-1, gradient, self._last)
         self._backward(gradient, True)
-        self._adam.param_groups[0]["lr"] = rate
-        self._adam.step()
+        mean, square, steps = self._adam
+        # The kernel of torch.optim.Adam, whose Python costs several times as much as this does.
+        torch._fused_adam_(
+            [self.weights],
+            [self._gradient],
+            [mean],
+            [square],
+            [],
+            [steps.add_(1)],
+            lr=rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
         self._rough_weights.copy_(self.weights)
 
     def follow(self, leader: "Mlp", share: float) -> None:
         self._rough_weights.copy_(self.weights.lerp_(leader.weights, share))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"weights": self.weights, "adam": self._adam.state_dict()}
+        return {"weights": self.weights, "adam": self._adam}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rough_weights.copy_(self.weights.copy_(state["weights"]))
-        self._adam.load_state_dict(state["adam"])
+        self._adam = [each.to(DEVICE) for each in state["adam"]]
 
     def _backward(self, gradient: Tensor, for_weights: bool) -> Tensor:
         """Returns the gradient by the first layer's sums."""
