@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
 from scipy.optimize import minimize
 
@@ -33,6 +34,8 @@ from planned_poses import execute, free_poses_rad
 
 CONFIG = load_config()
 MODEL = ArmModel(CONFIG)
+DATA, TOOL = mujoco.MjData(MODEL.mujoco), MODEL.mujoco.body("left_tool").id
+POSITION, VELOCITY = np.split(np.eye(12), 2)
 STEPS, EFFORT, TIME_COST, PRECISION, GUESS_S = 20, 100.0, 1800.0, 1e7, 1.0
 EQUAL, MOST_EM_PASSES = 1.001, 400
 
@@ -48,8 +51,12 @@ def with_left_at(arm_rad):
 
 
 def tool_at(arm_rad):
-    MODEL.update(with_left_at(arm_rad), np.zeros(12))
-    return MODEL.base_from_tool[0, :3, 3].copy(), MODEL.tool_jacobian[0, :3, :6] @ np.eye(6, 12)
+    """Its position, and the Jacobian of that in the state."""
+    DATA.qpos[:6], jacobian = arm_rad, np.zeros((3, 12))
+    mujoco.mj_kinematics(MODEL.mujoco, DATA)
+    mujoco.mj_comPos(MODEL.mujoco, DATA)
+    mujoco.mj_jacBody(MODEL.mujoco, DATA, jacobian, None, TOOL)
+    return DATA.xpos[TOOL].copy(), jacobian
 
 
 def first_guess(poses_rad, by_tool, position_noise):
@@ -58,11 +65,9 @@ def first_guess(poses_rad, by_tool, position_noise):
     def costs(states):
         fixed = Quadratic(states)
         for at, target in zip(range(STEPS, len(states), STEPS), targets, strict=True):
-            value, jacobian = (
-                tool_at(states[at, :6]) if by_tool else (states[at, :6], np.eye(6, 12))
-            )
+            value, jacobian = tool_at(states[at, :6]) if by_tool else (states[at, :6], POSITION)
             fixed.add(at, value - target, jacobian, PRECISION)
-        fixed.add(-1, states[-1, 6:], np.eye(6, 12, 6), PRECISION)
+        fixed.add(-1, states[-1, 6:], VELOCITY, PRECISION)
         return fixed, Quadratic(states)
 
     problem = Problem((STEPS,) * len(targets), costs, EFFORT, TIME_COST, position_noise)
@@ -75,7 +80,7 @@ class Crocoddyl:
     def __init__(self, poses_rad, by_tool, guess):
         import crocoddyl
 
-        self.library, self.guess, self.building_s = crocoddyl, guess, 0.0
+        self.crocoddyl, self.guess, self.building_s = crocoddyl, guess, 0.0
         self.by_tool, self.poses_rad = by_tool, poses_rad
         # Each waypoint is a node of its own that takes no time.
         self.tasks = [
@@ -85,7 +90,7 @@ class Crocoddyl:
         self.xs, self.us = list(np.insert(guess.states, doubled, guess.states[doubled], 0)), []
 
     def task(self, pose_rad, is_last):
-        crocoddyl = self.library
+        crocoddyl = self.crocoddyl
         if not self.by_tool:
             weights = PRECISION * np.repeat([1.0, is_last], 6)
             linear = -weights * np.append(pose_rad, np.zeros(6))
@@ -118,12 +123,12 @@ class Crocoddyl:
             moves = np.eye(12) + step_s * np.eye(12, k=6), step_s * np.eye(12, 6, -6)
             weights = np.zeros((12, 12)), step_s * EFFORT * np.eye(6), np.zeros((12, 6))
             nodes += [
-                self.library.ActionModelLQR(*moves, *weights, *map(np.zeros, (12, 12, 6)))
+                self.crocoddyl.ActionModelLQR(*moves, *weights, *map(np.zeros, (12, 12, 6)))
             ] * STEPS
             nodes.append(self.tasks[index])
-        problem = self.library.ShootingProblem(self.guess.states[0], nodes[:-1], nodes[-1])
+        problem = self.crocoddyl.ShootingProblem(self.guess.states[0], nodes[:-1], nodes[-1])
         problem.nthreads = 1
-        self.solver = self.library.SolverDDP(problem)
+        self.solver = self.crocoddyl.SolverDDP(problem)
         self.solver.th_stop = TOLERANCE * TIME_COST
 
     def cost(self, log_s, with_slopes):

@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky_banded
-from scipy.linalg.lapack import dpbtrs
+from scipy.linalg.lapack import dpbtrf, dtbtrs
 
 from armada.arrays import Floats
 
@@ -76,20 +75,24 @@ class Banded:
     def __init__(self, chain: Chain) -> None:
         A, a, noise, R, r = self._chain = chain
         steps, n = a.shape
-        weighted = A[1:] / noise[1:, :, None]
+        sharpness = 1 / noise
         # Each state's rows of the precision: the block on the diagonal, and the one beside it.
         blocks = np.zeros((steps, n, 2 * n))
-        blocks[..., :n] = R[1:]
-        blocks[:-1, :, :n] += A[1:].mT @ weighted
-        blocks[:-1, :, n:] = -weighted.mT
+        blocks[:-1, :, n:] = beside = (A[1:] * -sharpness[1:, :, None]).mT
+        diagonal = R[1:].copy()
+        diagonal[:-1] -= beside @ A[1:]
+        blocks[..., :n] = diagonal
         band = _band_of(blocks).copy()
-        band[..., 0] += 1 / noise
-        self._factor = cholesky_banded(band.reshape(-1, n + 1).T, lower=True, check_finite=False)
+        band[..., 0] += sharpness
+        self._factor, failed = dpbtrf(band.reshape(-1, n + 1).T, lower=True, overwrite_ab=True)
+        if failed:
+            raise np.linalg.LinAlgError("The chain's precision is not positive definite.")
         information = r.copy()
-        information[1:] += a / noise
-        information[1:-1] -= np.vecmat(a[1:], weighted)
-        self.mean = self.solve(information)
-        self.gain = float(np.vdot(information, self.mean)) / 2  # In log density, over x = 0.
+        information[1:] += a * sharpness
+        information[1:-1] += np.matvec(beside, a[1:])
+        whitened = self.whiten(information[None])[0]
+        self.mean = self.shift(whitened)
+        self.gain = float(whitened @ whitened) / 2  # In log density, over x = 0.
 
     @cached_property
     def beliefs(self) -> Beliefs:
@@ -108,11 +111,16 @@ class Banded:
         spread = np.sum(a * a / noise + np.log(noise)) / 2 + np.log(self._factor[0]).sum()
         return Beliefs(self.mean, covariance, cross, self.gain - spread)
 
-    def solve(self, information: Floats) -> Floats:
-        """The shift in the mean for more `information`, (steps + 1, n) with any further axis."""
-        shift = np.zeros_like(information)
-        flat = information[1:].reshape(self._factor.shape[1], -1)
-        shift[1:] = dpbtrs(self._factor, flat, lower=True)[0].reshape(shift[1:].shape)
+    def whiten(self, informations: Floats) -> Floats:
+        """Half a solve for each of (count, steps + 1, n). Products of rows are covariances."""
+        flat = informations[:, 1:].reshape(len(informations), -1)
+        whitened: Floats = dtbtrs(self._factor, flat.T, uplo="L")[0].T
+        return whitened
+
+    def shift(self, whitened: Floats) -> Floats:
+        """The other half: how far that information moves the mean."""
+        shift = np.zeros(self._chain.information.shape)
+        shift.ravel()[shift.shape[1] :] = dtbtrs(self._factor, whitened, uplo="L", trans="T")[0]
         return shift
 
 

@@ -1,6 +1,7 @@
 """An arm's costs for temporal optimisation: waypoints, speeds, obstacles and staying upright."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,6 +14,8 @@ from armada.robot.config import JOINTS_PER_ARM
 from armada.robot.model import JOINT_SETS
 from armada.teleop.ik import LEVER_M
 
+Speed = TypeVar("Speed", float, Floats)
+
 # A plan costs time_cost * duration + EFFORT / 2 * the integral of |acceleration|^2.
 EFFORT = 100.0
 # Other weights are in seconds: an error of one scale costs as much as that much time.
@@ -23,6 +26,7 @@ _SPEED_WEIGHT = 2 / (1 - _KNEE**2)
 _ROOM_BAND_M, _PACE_BAND = 0.002, 0.02
 # Plans brake earlier and more gently than the gate would.
 _REACTION_S, _BRAKING_M_S2_PER_NM = 0.09, 0.7
+_OUTRUN = 1.15  # A link can be faster than the tool.
 _POSITION, _VELOCITY = np.split(np.eye(2 * JOINTS_PER_ARM), 2)
 _INNER = np.minimum.outer(np.arange(JOINTS_PER_ARM), np.arange(JOINTS_PER_ARM))
 _OUTER = np.maximum.outer(np.arange(JOINTS_PER_ARM), np.arange(JOINTS_PER_ARM))
@@ -67,9 +71,11 @@ class ArmCosts:
     def __call__(self, states: Floats) -> tuple[Quadratic, Quadratic]:
         fixed, running = Quadratic(states), Quadratic(states)
         position_rad, velocity_rad_s = np.hsplit(states, 2)
-        survey = self.surroundings.survey(position_rad)
+        survey = self.surroundings.survey(
+            position_rad, self._stopping_m(_OUTRUN * self.speeds.tool_m_s)
+        )
         self._add_waypoints(fixed, states, survey)
-        self._add_room(fixed, velocity_rad_s, survey)
+        self._add_room(fixed, position_rad, velocity_rad_s, survey)
         self._add_speeds(running, velocity_rad_s, survey.tool_jacobian)
         jacobian, everywhere = survey.tool_jacobian @ _POSITION, slice(None)
         if self.is_low.any():
@@ -82,6 +88,13 @@ class ArmCosts:
             precision = self._per_step(self.upright.max_tilt_rad / 2)
             fixed.add(everywhere, up - (0, 0, 1), turning, precision)
         return fixed, running
+
+    @property
+    def _braking_m_s2(self) -> float:
+        return _BRAKING_M_S2_PER_NM * min(self.surroundings.profile.torque_beyond_gravity_nm[:4])
+
+    def _stopping_m(self, closing_m_s: Speed) -> Speed:
+        return closing_m_s * (_REACTION_S + closing_m_s / (2 * self._braking_m_s2))
 
     def _per_step(self, scale: float) -> Floats:
         """Not a running cost, which would pay the arm to hurry past obstacles."""
@@ -100,17 +113,22 @@ class ArmCosts:
                 fixed.add(at, _POSITION @ states[at] - waypoint, _POSITION, joint_precision)
         fixed.add(-1, _VELOCITY @ states[-1], _VELOCITY, joint_precision)
 
-    def _add_room(self, fixed: Quadratic, velocity_rad_s: Floats, survey: Survey) -> None:
+    def _add_room(
+        self, fixed: Quadratic, position_rad: Floats, velocity_rad_s: Floats, survey: Survey
+    ) -> None:
         """Keep the room that is wanted, or that braking needs if that is more."""
-        torque_nm = min(self.surroundings.profile.torque_beyond_gravity_nm[:4])
-        braking_m_s2 = _BRAKING_M_S2_PER_NM * torque_nm
         wanted_m = np.take_along_axis(self.wanted_m, survey.boundary, axis=1)
         closing_m_s = np.maximum(-np.matvec(survey.opening, velocity_rad_s), 0)
-        stopping_m = closing_m_s * (_REACTION_S + closing_m_s / (2 * braking_m_s2))
-        stopping_m += np.minimum(wanted_m, 0)
+        stopping_m = self._stopping_m(closing_m_s) + np.minimum(wanted_m, 0)
         lacking_m = np.maximum(wanted_m, stopping_m) - survey.room_m
-        ahead_s = (stopping_m > wanted_m) * (_REACTION_S + closing_m_s / braking_m_s2)
+        ahead_s = (stopping_m > wanted_m) * (_REACTION_S + closing_m_s / self._braking_m_s2)
         jacobian = -np.dstack([survey.opening, survey.opening * ahead_s[..., None]])
+        # The closing speed also changes with the pose, just as the opening does with time.
+        at, slot = np.nonzero((ahead_s > 0) & (lacking_m > -10 * _ROOM_BAND_M))
+        move_rad = np.linalg.norm(np.diff(position_rad, axis=0, append=position_rad[-1:]), axis=1)
+        steps_per_s = np.linalg.norm(velocity_rad_s, axis=1) / (move_rad + 1e-6)
+        steps_ahead = ahead_s[at, slot] * steps_per_s[at]
+        jacobian[at, slot, :JOINTS_PER_ARM] -= steps_ahead[:, None] * survey.veering(at, slot)
         fixed.add_limit(lacking_m, jacobian, self._per_step(_ROOM_SCALE_M), _ROOM_BAND_M)
 
     def _add_speeds(

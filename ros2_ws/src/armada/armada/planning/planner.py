@@ -13,7 +13,7 @@ from armada.planning.guess import Guess, Guesser
 from armada.planning.limits import Limits
 from armada.planning.problem import Estimate, Problem
 from armada.planning.surroundings import CHECK_RAD, SLACK_M, SPARE_M, Surroundings, swept_rad
-from armada.planning.timing import optimise
+from armada.planning.timing import MAX_PASSES, optimise
 from armada.planning.trajectory import Trajectory
 from armada.planning.waypoints import ToolPose, Waypoint, checked, name_of
 from armada.robot.clearance import RESTING_GAP_M
@@ -22,8 +22,10 @@ from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
 # By default a joint takes about this long to reach its pace, with the tool this far from it.
 _RAMP_S, _SHORTEST_RAMP_S, _REACH_M = 0.5, 0.2, 0.4
 _MAX_MISS_M = 0.001
-# A plan that fails its checks is made again with this many times the steps.
-_FINENESSES = (1, 3)
+# A plan that fails its checks is made again with more passes, and then with more steps.
+_FINENESSES_AND_PASSES = ((1, 10), (1, MAX_PASSES), (3, MAX_PASSES))
+# Later passes save little time, but a short plan can afford them.
+_AFFORDABLE_STEPS = 900
 # Inside the solver a segment's time costs this much, so that the posterior is sharp,
 # and position noise covers this share of the way.
 _SEGMENT_COST, _FREE_MOTION = 1e6, 1e-4
@@ -85,10 +87,12 @@ class Planner:
         upright = None if max_tilt_rad is None else Upright(up_in_tool, max_tilt_rad)
         paths_rad = self._guesser.paths_rad(poses_rad, over_objects)
 
-        for fineness in _FINENESSES:
+        for fineness, most_passes in _FINENESSES_AND_PASSES:
             guess = self._guesser.timed(paths_rad, speeds, time_cost, fineness)
             costs = self._costs(guess, waypoints, speeds, floor_m, upright, over_objects)
-            optimum, passes = optimise(_first_estimate(guess, costs, time_cost))
+            most_passes = max(most_passes, _AFFORDABLE_STEPS // len(guess.path_rad))
+            first = _first_estimate(guess, costs, time_cost)
+            optimum, passes = optimise(first, most_passes=most_passes)
             spline, arrivals_s = _spline(optimum, guess.steps.cumsum())
             times_s = _check_times_s(spline)
             flaw = self._flaw(spline(times_s), floor_m, upright)

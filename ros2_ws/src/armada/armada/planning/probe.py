@@ -1,5 +1,6 @@
 """One arm's kinematics and gaps at many poses, without the dynamics that `ArmModel` works out."""
 
+from copy import copy
 from operator import lt
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class Probe:
 
     def __init__(self, config: RobotConfig, side: Side, sight_m: float) -> None:
         self.model = ArmModel(config, sight_m)
-        self._shapes = shapes = self.model.mujoco
+        shapes = self.model.mujoco
         self._data = mujoco.MjData(shapes)
         self._qpos = joint_addresses(shapes, config)[0]
         self._own_qpos = self._qpos[config.arm_slice(side)]
@@ -40,22 +41,26 @@ class Probe:
         # Two shapes are tested if either has a type, so those that stay still need none.
         is_still = ~self._moves.any(axis=1)
         shapes.geom_contype[is_still] = shapes.body_contype[~carried.any(axis=1)] = 0
-        shapes.pair_margin[is_still[shapes.pair_geom1] & is_still[shapes.pair_geom2]] = 0
+        self._pair_moves = ~(is_still[shapes.pair_geom1] & is_still[shapes.pair_geom2])
+        shapes.pair_margin[:] *= self._pair_moves
+        self._shapes = copy(shapes)  # Whose sight changes.
 
     def place(self, position_rad: Floats) -> None:
         """All the joints, of which the other arm's stay."""
         self._data.qpos[self._qpos] = position_rad
 
-    def sweep(self, path_rad: Floats) -> Sweep:
+    def sweep(self, path_rad: Floats, sight_m: float) -> Sweep:
+        """Less sight is quicker."""
         shapes, data, contact = self._shapes, self._data, self._data.contact
+        shapes.geom_margin[:], shapes.pair_margin[:] = sight_m / 2, sight_m * self._pair_moves
         wanted = data.xpos[self._tool], data.xmat[self._tool], data.xaxis, data.xanchor
         qpos, frames, near = data.qpos, [], []
         for qpos[self._own_qpos] in path_rad:
             mujoco.mj_kinematics(shapes, data)
             mujoco.mj_collision(shapes, data)
-            frames.append([each.copy() for each in wanted])
+            frames.append(tuple(map(np.ndarray.copy, wanted)))
             found = contact.geom, contact.dist, contact.pos, contact.frame
-            near.append([each.copy() for each in found])
+            near.append(tuple(map(np.ndarray.copy, found)))
         tool_m, tool_turn, axes, anchors_m = map(np.array, zip(*frames, strict=True))
         pairs, distance_m, point_m, frame = map(np.concatenate, zip(*near, strict=True))
         pose = np.arange(len(path_rad)).repeat([len(each[0]) for each in near])

@@ -7,7 +7,7 @@ A state is (position, velocity), and the control is the acceleration. The cost i
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,11 +73,10 @@ class Estimate:
         self.problem, self.states, self.durations_s = problem, states, durations_s
         self.joints = states.shape[1] // 2
         self.step_s = (durations_s / problem.steps)[problem.segment_of_step]
-        self.noise_rate = np.repeat([problem.position_noise, 1 / problem.effort], self.joints)
-        self.flow = np.eye(2 * self.joints, k=self.joints)
+        self.noise_rate = np.array((problem.position_noise, 1 / problem.effort)).repeat(self.joints)
+        self.flow = _flow(self.joints)
         self.fixed, self.running = problem.costs(states)
-        self._weight_s = np.append(self.step_s, 0)
-        self._task_cost = self.fixed.value.sum() + self._weight_s @ self.running.value
+        self._task_cost = self.fixed.value.sum() + self.step_s @ self.running.value[:-1]
         self._task_cost += problem.time_cost * durations_s.sum()
         self._slips = self.slips(states)
         self.cost = float(self._task_cost + self.effort_costs(self._slips).sum())
@@ -106,15 +105,14 @@ class Estimate:
 
     def chain(self, damping: float = 0.0) -> Chain:
         """Over the departure from `states`. `damping` is a precision that ties it to zero."""
-        step_s, weight_s = self.step_s[:, None], self._weight_s[:, None]
-        tie = damping * self.flow @ self.flow.T  # On the positions.
-        return Chain(
-            np.eye(len(self.flow)) + step_s[..., None] * self.flow,
-            -self._slips,
-            step_s * self.noise_rate,
-            self.fixed.hessian + weight_s[..., None] * self.running.hessian + tie,
-            -self.fixed.gradient - weight_s * self.running.gradient,
-        )
+        step_s, n = self.step_s[:, None], len(self.flow)
+        transitions = np.eye(n) + step_s[self.problem.first_steps, None] * self.flow
+        precision, information = self.fixed.hessian.copy(), -self.fixed.gradient
+        precision[:-1] += step_s[..., None] * self.running.hessian[:-1]
+        precision.reshape(-1, n * n)[:, : n * self.joints : n + 1] += damping  # On the positions.
+        information[:-1] -= step_s * self.running.gradient[:-1]
+        transition = transitions[self.problem.segment_of_step]
+        return Chain(transition, -self._slips, step_s * self.noise_rate, precision, information)
 
     def objective(self, beliefs: Beliefs) -> float:
         """-log P(success | durations) + time_cost * duration, which EM lowers."""
@@ -129,3 +127,9 @@ class Estimate:
             return pull[self.joints :] / self.problem.effort
 
         return acceleration
+
+
+@cache
+def _flow(joints: int) -> Floats:
+    """How a state changes while it coasts."""
+    return np.eye(2 * joints, k=joints)

@@ -36,13 +36,25 @@ class Survey(NamedTuple):
     room_m: Floats  # Beyond the gate's margin.
     opening: Floats  # How fast each joint adds room.
 
+    def veering(self, at: Ints, slot: Ints) -> Floats:
+        """How these entries' `opening` changes from one pose to the next."""
+        sides = np.array([[-1], [1]])
+        beside = (at + sides).clip(0, len(self.opening) - 1)
+        changes = self.opening[beside] - self.opening[at, slot, None]
+        is_same = self.boundary[beside] == self.boundary[at, slot, None]
+        # Two shapes can be near at several points, and the most alike is the same point.
+        likest = np.where(is_same, np.vecdot(changes, changes), np.inf).argmin(axis=2)
+        change = np.take_along_axis(changes, likest[..., None, None], axis=2)[:, :, 0]
+        return np.mean((sides * is_same.any(axis=2))[..., None] * change, axis=0)
+
 
 class Surroundings:
     """For one arm. The other stays where `position_rad`, which follows `config.joints`, has it."""
 
     def __init__(self, config: RobotConfig, profile: ProfileConfig, side: Side) -> None:
         self.config, self.profile, self.side = config, profile, side
-        self._probe = Probe(config, side, max(sight_m(config, profile), _MIN_SIGHT_M))
+        self._sight_m = max(sight_m(config, profile), _MIN_SIGHT_M)
+        self._probe = Probe(config, side, self._sight_m)
         self.model = model = self._probe.model
         self.arm, self.tool = config.arm_slice(side), list(config.arms).index(side)
         self.position_rad = model.rest_rad.copy()
@@ -59,10 +71,12 @@ class Surroundings:
         position_rad[self.arm] = arm_rad
         return position_rad
 
-    def survey(self, path_rad: Floats) -> Survey:
+    def survey(self, path_rad: Floats, ahead_m: float = 0.0) -> Survey:
+        """Sees what is near, and as far as the gate does what has up to `ahead_m` of room."""
         limits, count = self.config.limits, len(path_rad)
         self._probe.place(self.position_rad)
-        base_from_tool, jacobian, gaps, pose = self._probe.sweep(path_rad)
+        seen_m = min(max(limits.clearance_m + ahead_m, _MIN_SIGHT_M), self._sight_m)
+        base_from_tool, jacobian, gaps, pose = self._probe.sweep(path_rad, seen_m)
         slot = _PLAIN + np.arange(len(pose)) - np.searchsorted(pose, pose)
         pair = gaps.shapes @ (self.model.mujoco.ngeom, 1)
 

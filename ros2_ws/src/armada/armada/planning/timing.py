@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 from scipy.special import exprel
 
 from armada.arrays import Floats
@@ -18,10 +19,10 @@ from armada.planning.problem import Estimate
 
 TOLERANCE = 3e-4
 _MIN_STEP_S = 0.002
-_MAX_PASSES = 60
+MAX_PASSES = 60
 _LEAST_HASTE = 0.1
 _MAX_SHIFT_RAD, _MAX_LOG_STRETCH = 0.5, 0.7
-_STEP_SHARES = 0.35 ** np.arange(8)
+_STEP_SHARES = 0.35 ** np.arange(5)
 # A step along a curved task first leaves it, so a cost need only beat one of the last few.
 _MEMORY = 3
 _LEAST_DAMPING = 0.5  # In steps' worth of time for each rad^2.
@@ -60,18 +61,25 @@ def slopes(estimate: Estimate, beliefs: Beliefs) -> Floats:
     return _by_segment(estimate, estimate.joints + (step_s * rate - spread / step_s) / 2)
 
 
-def optimise(estimate: Estimate, *, retime: bool = True, tolerance: float = TOLERANCE) -> Solution:
+def optimise(
+    estimate: Estimate,
+    *,
+    retime: bool = True,
+    tolerance: float = TOLERANCE,
+    most_passes: int = MAX_PASSES,
+) -> Solution:
     """Improve the trajectory, and with `retime` the durations. Without it, this is plain AICO.
 
     The last pass is one that promises to save less than `tolerance` of the cost.
     """
     best, recent, joints = estimate, [estimate.cost], estimate.joints
-    damping, last_rad = 0.0, np.zeros_like(estimate.states[:, :joints])
-    for passes in range(1, _MAX_PASSES + 1):  # noqa: B007
+    damping, last_rad = 0.0, np.zeros(estimate.states.size // 2)
+    for passes in range(1, most_passes + 1):  # noqa: B007
         posterior = Banded(estimate.chain(damping))
-        step = _Retiming(0 * estimate.durations_s, 0 * posterior.mean, 0.0, 0.0)
         if retime:
             step = _newton_step(estimate, posterior, tolerance)
+        else:
+            step = _Retiming(0 * estimate.durations_s, 0 * posterior.mean, 0.0, 0.0)
         reach = _reach((posterior.mean + step.carried)[:, :joints], _MAX_SHIFT_RAD)
         for share in _STEP_SHARES:
             # The stretch is worked out for the mean, so far from that it must shrink faster.
@@ -84,10 +92,13 @@ def optimise(estimate: Estimate, *, retime: bool = True, tolerance: float = TOLE
             break
         recent = [cost - timing * step.blur for cost in recent] + [trial.cost]
         # Linearising loses a task's curvature, and then steps overshoot and turn back.
-        turned_back = np.vdot(shift[:, :joints], last_rad) < -np.vdot(last_rad, last_rad) / 2
-        least = _LEAST_DAMPING * trial.problem.time_cost * trial.step_s.mean()
-        damping = max(3 * damping, least) if share < 1 or turned_back else damping / 2
-        estimate, last_rad = trial, shift[:, :joints]
+        moved_rad = shift[:, :joints].ravel()
+        if share < 1 or moved_rad @ last_rad < -(last_rad @ last_rad) / 2:
+            least = _LEAST_DAMPING * trial.problem.time_cost * trial.step_s.mean()
+            damping = max(3 * damping, least)
+        else:
+            damping /= 2
+        estimate, last_rad = trial, moved_rad
         if trial.cost <= min(recent) * (1 + tolerance):
             best = trial
         if posterior.gain + step.gain < tolerance * trial.cost:
@@ -117,26 +128,30 @@ def _newton_step(estimate: Estimate, posterior: Banded, tolerance: float) -> _Re
     """The curvature is that of the mean's cost, with the trajectory following the durations."""
     problem, step_s, shift = estimate.problem, estimate.step_s, posterior.mean
     states = estimate.states + shift
-    slips, coasting = estimate.slips(states), states[:-1] @ estimate.flow.T
     running, running_gradient = _running_at(estimate, shift)
-    effort, waiting = estimate.effort_costs(slips), step_s * (running[:-1] + problem.time_cost)
-    drag = (slips * coasting) @ (1 / estimate.noise_rate)
-    bend = step_s * (np.square(coasting) @ (1 / estimate.noise_rate)) + drag + effort + waiting
+    # A step's effort is (moved - coasted)^2 / 2: the first falls with time, and the second grows.
+    moved, coasting = states[1:] - states[:-1], states[:-1] @ estimate.flow.T
+    pull = moved / (step_s[:, None] * estimate.noise_rate)
+    drag = coasting * (step_s[:, None] / estimate.noise_rate)
+    terms = (
+        np.vecdot(moved, pull) / 2,
+        np.vecdot(coasting, drag) / 2,
+        step_s * (running[:-1] + problem.time_cost),
+    )
+    falling, growing, waiting = _by_segment(estimate, np.array(terms))
+    slope = waiting + growing - falling
 
     # How the gradient in each state changes with each log duration.
-    pull = (slips / step_s[:, None] + coasting) / estimate.noise_rate
     steps, segments = np.arange(len(step_s)), problem.segment_of_step
-    coupling = np.zeros((*states.shape, len(problem.steps)))
-    coupling[steps, :, segments] = pull + step_s[:, None] * (
-        (coasting / estimate.noise_rate) @ estimate.flow + running_gradient[:-1]
+    coupling = np.zeros((len(problem.steps), *states.shape))
+    coupling[segments, steps] = (
+        pull + drag @ estimate.flow + step_s[:, None] * running_gradient[:-1]
     )
-    coupling[steps + 1, :, segments] -= pull
-    following = -posterior.solve(coupling)
-    curvature = np.diag(_by_segment(estimate, bend))
-    curvature += coupling.reshape(states.size, -1).T @ following.reshape(states.size, -1)
+    coupling[segments, steps + 1] -= pull
+    following = posterior.whiten(coupling)
+    curvature = np.diag(waiting + growing + falling) - following @ following.T
 
-    slope = _by_segment(estimate, waiting - effort - drag)
-    waiting, blur = _by_segment(estimate, waiting), np.zeros_like(slope)
+    blur = np.zeros(len(slope))
     # The covariances add about two per joint to a slope, which a sharp posterior never notices.
     if (2 * estimate.joints / waiting.min()) ** 2 > tolerance:
         blur = slopes(estimate, posterior.beliefs) - slope
@@ -147,14 +162,14 @@ def _newton_step(estimate: Estimate, posterior: Banded, tolerance: float) -> _Re
     haste = max(1 - slope.sum() / (waiting + blur).sum(), _LEAST_HASTE)
     room = np.log(_MIN_STEP_S / step_s[problem.first_steps])
     scale = ((slope < 0) | (room < -1e-6)) / np.sqrt(waiting + np.abs(blur))
-    sizes, axes = np.linalg.eigh(curvature * np.outer(scale, scale))
+    sizes, axes, _ = dsyev(curvature * scale * scale[:, None])
     # Far from the optimum the curvature can be negative.
     sizes = np.maximum(np.abs(1 + (sizes - 1) / haste), 1) * exprel(np.log(haste))
     stretch = -scale * (axes @ (scale * slope @ axes / sizes))
     stretch = np.maximum(stretch, room)
     gain = abs(slope @ stretch) / 2
     stretch *= _reach(stretch, _MAX_LOG_STRETCH)
-    carried = following @ stretch
+    carried = posterior.shift(-stretch @ following)
     carried[:-1, estimate.joints :] += stretch[segments, None] * states[:-1, estimate.joints :]
     return _Retiming(stretch, carried, blur @ stretch, gain)
 
@@ -162,9 +177,10 @@ def _newton_step(estimate: Estimate, posterior: Banded, tolerance: float) -> _Re
 def _moved(estimate: Estimate, shift: Floats, stretch: Floats) -> Estimate:
     """Velocities shift in canonical time, where they match the positions at any duration."""
     states = estimate.states + shift
-    states[:-1, estimate.joints :] /= np.exp(stretch)[estimate.problem.segment_of_step, None]
+    slower = np.exp(stretch)
+    states[:-1, estimate.joints :] /= slower[estimate.problem.segment_of_step, None]
     states[0] = estimate.states[0]
-    return Estimate(estimate.problem, states, estimate.durations_s * np.exp(stretch))
+    return Estimate(estimate.problem, states, estimate.durations_s * slower)
 
 
 def _reach(change: Floats, most: float) -> float:
@@ -172,4 +188,4 @@ def _reach(change: Floats, most: float) -> float:
 
 
 def _by_segment(estimate: Estimate, per_step: Floats) -> Floats:
-    return np.add.reduceat(per_step, estimate.problem.first_steps)
+    return np.add.reduceat(per_step, estimate.problem.first_steps, axis=-1)
