@@ -86,6 +86,14 @@ def test_a_plan_goes_round_what_blocks_the_straight_line(goal_rad):
     assert deepest_m(sampled(planner().plan(REST_RAD, [goal_rad]).trajectory)) < 0.001
 
 
+def test_a_plan_finds_the_way_out_from_behind_a_support():
+    start_rad, goal_rad = [0.59, -0.13, -0.11, -0.45, 0, -0.69], [-0.4, -1.1, -0.1, 0.7, 0.8, 1.4]
+    assert deepest_m(np.linspace(start_rad, goal_rad, 200)) > 0.005
+    path_rad = sampled(planner().plan(np.append(start_rad, REST_RAD[6:]), [goal_rad]).trajectory)
+    assert deepest_m(path_rad) < 0.001
+    assert path_rad[-1] == pytest.approx(goal_rad, abs=1e-4)
+
+
 def test_a_plan_avoids_a_fixture():
     goal_rad = RAISED_RAD - (1, 0, 0, 0, 0, 0)
     post = Box(centre_m=tool((RAISED_RAD + goal_rad) / 2)[:3, 3], size_m=(0.03, 0.03, 0.1))

@@ -78,10 +78,10 @@ class Banded:
         sharpness = 1 / noise
         # Each state's rows of the precision: the block on the diagonal, and the one beside it.
         blocks = np.zeros((steps, n, 2 * n))
-        blocks[:-1, :, n:] = beside = (A[1:] * -sharpness[1:, :, None]).mT
-        diagonal = R[1:].copy()
-        diagonal[:-1] -= beside @ A[1:]
-        blocks[..., :n] = diagonal
+        beside = A[1:].mT.copy()  # Products of contiguous arrays are far quicker.
+        beside *= -sharpness[1:, None]
+        blocks[:-1, :, :n], blocks[:-1, :, n:] = R[1:-1] - beside @ A[1:], beside
+        blocks[-1, :, :n] = R[-1]
         band = _band_of(blocks).copy()
         band[..., 0] += sharpness
         self._factor, failed = dpbtrf(band.reshape(-1, n + 1).T, lower=True, overwrite_ab=True)
@@ -120,7 +120,7 @@ class Banded:
     def shift(self, whitened: Floats) -> Floats:
         """The other half: how far that information moves the mean."""
         shift = np.zeros(self._chain.information.shape)
-        shift.ravel()[shift.shape[1] :] = dtbtrs(self._factor, whitened, uplo="L", trans="T")[0]
+        shift[1:] = dtbtrs(self._factor, whitened, uplo="L", trans="T")[0].reshape(shift[1:].shape)
         return shift
 
 

@@ -4,13 +4,14 @@ import numpy as np
 
 from armada.arrays import Floats
 from armada.planning.probe import Probe
-from armada.planning.route import HEIGHT_M, Path, Planning, RoutePlanner
+from armada.planning.route import SIGHT_M, Path, Planning, RoutePlanner
 from armada.planning.surroundings import SWEEP, swept_rad
 from armada.robot.config import RobotConfig, Side
 
 _CHECK_RAD = 0.06
-_SAMPLES = 20_000  # Giving up takes a second or two.
-_SHORTCUTS = 60
+_SAMPLES = 10_000  # A few hundred find the way round a support.
+_SPREAD_RAD = np.array([1, 1, 1, 1, 0.6, 0.6])
+_SHORTCUTS = 120
 
 
 class _Tree:
@@ -40,12 +41,13 @@ class DetourPlanner(RoutePlanner):
     """Where sliding along the direct way fails, RRT-Connect on bare collision tests takes over."""
 
     def __init__(self, config: RobotConfig, side: Side) -> None:
-        super().__init__(config)
-        self._probe = Probe(config, side, HEIGHT_M)
+        self._probe = Probe(config, side, SIGHT_M)
+        super().__init__(config, self._probe.model)
 
     def _cross(
         self, start_rad: Floats, goal_rad: Floats, samples: int = 2
     ) -> Planning[Path | None]:
+        # The first two samples are the direct way from each end.
         if direct := (yield from super()._cross(start_rad, goal_rad, samples)):
             return direct
         self._probe.place(self._all_rad)
@@ -59,14 +61,12 @@ class DetourPlanner(RoutePlanner):
         self, start_rad: Floats, goal_rad: Floats, rng: np.random.Generator
     ) -> Floats | None:
         leaving, arriving = trees = _Tree(start_rad), _Tree(goal_rad)
-        wrist_rad = (start_rad + goal_rad)[4:] / 2
         for _ in range(_SAMPLES):
             # The smaller tree is the one that is hemmed in.
             growing, other = sorted(trees, key=lambda tree: len(tree.poses_rad))
-            far_rad = self._low_rad + (self._high_rad - self._low_rad) * rng.random(6)
-            far_rad[4:] = wrist_rad + 0.4 * rng.standard_normal(2)  # No needless spins.
-            # From the tree's edge in any direction, as the way out of a pocket may lead backwards.
-            aim_rad = growing.poses_rad[growing.nearest(far_rad)] + rng.standard_normal(6)
+            # In any direction from a recent pose, as the way out of a pocket may lead backwards.
+            recent_rad = growing.poses_rad[int(len(growing.poses_rad) * rng.random() ** 0.3)]
+            aim_rad = recent_rad + _SPREAD_RAD * rng.standard_normal(len(recent_rad))
             aim_rad = np.minimum(np.maximum(aim_rad, self._low_rad), self._high_rad)
             if self._extend(growing, aim_rad) and self._extend(other, growing.poses_rad[-1]) == 1:
                 return np.array(leaving.to_root()[::-1] + arriving.to_root()[1:])
@@ -83,13 +83,12 @@ class DetourPlanner(RoutePlanner):
     def _tightened(self, path_rad: Floats, rng: np.random.Generator) -> Floats:
         """Straighten stretches of it, in all the joints or in some."""
         for attempt in range(_SHORTCUTS):
-            first, last = np.sort(
-                rng.integers(-len(path_rad) // 8, len(path_rad) * 9 // 8, 2)
-            ).clip(0, len(path_rad) - 1)
+            shares = rng.uniform(-0.125, 1.125, 2).clip(0, 1)  # Often from an end.
+            first, last = sorted(round(share * (len(path_rad) - 1)) for share in shares)
             stretch_rad = path_rad[first : last + 1]
             line_rad = np.linspace(stretch_rad[0], stretch_rad[-1], len(stretch_rad))
             if attempt % 2:
-                line_rad = np.where(rng.random(6) < 0.4, line_rad, stretch_rad)
+                line_rad = np.where(rng.random(len(SWEEP)) < 0.4, line_rad, stretch_rad)
             if swept_rad(line_rad).sum() < swept_rad(stretch_rad).sum() - _CHECK_RAD:
                 line_rad = _spaced(line_rad)
                 # In no order, so that an obstacle is met early.

@@ -23,9 +23,9 @@ from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
 _RAMP_S, _SHORTEST_RAMP_S, _REACH_M = 0.5, 0.2, 0.4
 _MAX_MISS_M = 0.001
 # A plan that fails its checks is made again with more passes, and then with more steps.
-_FINENESSES_AND_PASSES = ((1, 10), (1, MAX_PASSES), (3, MAX_PASSES))
+_FINENESSES_AND_PASSES = ((1, 8), (1, MAX_PASSES), (3, MAX_PASSES))
 # Later passes save little time, but a short plan can afford them.
-_AFFORDABLE_STEPS = 900
+_AFFORDABLE_STEPS = 1000
 # Inside the solver a segment's time costs this much, so that the posterior is sharp,
 # and position noise covers this share of the way.
 _SEGMENT_COST, _FREE_MOTION = 1e6, 1e-4

@@ -82,7 +82,8 @@ class Probe:
     def require(self, needed_m: Floats) -> None:
         """Set the gap that `free_count` asks of each pair of shapes, and look no further."""
         shapes, moving = self._shapes, self._moves.any(axis=1)
-        self._needed_m = needed_m.tolist()
+        can_change = (self._moves[:, None] != self._moves).any(axis=2)
+        self._needed_m = np.where(can_change, needed_m, -np.inf).tolist()
         # The margins of two shapes add up.
         farthest_m = needed_m[:, moving].max(axis=1)
         shapes.geom_margin[:] = farthest_m - farthest_m[moving].min() / 2

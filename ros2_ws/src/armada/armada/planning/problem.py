@@ -78,8 +78,10 @@ class Estimate:
         self.fixed, self.running = problem.costs(states)
         self._task_cost = self.fixed.value.sum() + self.step_s @ self.running.value[:-1]
         self._task_cost += problem.time_cost * durations_s.sum()
-        self._slips = self.slips(states)
-        self.cost = float(self._task_cost + self.effort_costs(self._slips).sum())
+        # What each step adds to coasting.
+        self._slips = states[1:] - states[:-1] - self.step_s[:, None] * (states[:-1] @ self.flow.T)
+        effort = np.square(self._slips) @ (0.5 / self.noise_rate) @ (1 / self.step_s)
+        self.cost = float(self._task_cost + effort)
 
     @classmethod
     def along(cls, problem: Problem, path_rad: Floats, durations_s: ArrayLike) -> "Estimate":
@@ -95,13 +97,6 @@ class Estimate:
     @property
     def times_s(self) -> Floats:
         return np.append(0, self.step_s.cumsum())
-
-    def slips(self, states: Floats) -> Floats:
-        """What each step adds to coasting."""
-        return states[1:] - states[:-1] - self.step_s[:, None] * (states[:-1] @ self.flow.T)
-
-    def effort_costs(self, slips: Floats) -> Floats:
-        return np.square(slips) @ (0.5 / self.noise_rate) / self.step_s
 
     def chain(self, damping: float = 0.0) -> Chain:
         """Over the departure from `states`. `damping` is a precision that ties it to zero."""

@@ -23,6 +23,7 @@ Path = list[Floats]
 # Routes pass over the table high enough to miss a cube that the controller knows nothing of.
 HEIGHT_M = CUBE_SIZE_M + 0.02
 _SPARE_M = 0.02
+SIGHT_M = HEIGHT_M + _SPARE_M
 _LIFT_STEP_M = 0.01
 _STEP_RAD = 0.06
 _CHECKS_PER_YIELD = 4
@@ -40,9 +41,9 @@ def finish(planning: Planning[T]) -> T:
 
 
 class RoutePlanner:
-    def __init__(self, config: RobotConfig) -> None:
+    def __init__(self, config: RobotConfig, model: ArmModel | None = None) -> None:
         self._config = config
-        self._model = model = ArmModel(config, HEIGHT_M + _SPARE_M)
+        self._model = model = model or ArmModel(config, SIGHT_M)
         self._wanted_m = clearances_m(config, model, tool_may_touch_table=False) + _SPARE_M
         table = surface_ids(model.mujoco, config)
         self._wanted_m[table] = self._wanted_m[:, table] = HEIGHT_M
