@@ -11,7 +11,7 @@ from armada.robot.config import RobotConfig, Side
 _CHECK_RAD = 0.06
 _SAMPLES = 10_000  # A few hundred find the way round a support.
 _SPREAD_RAD = np.array([1, 1, 1, 1, 0.6, 0.6])
-_SHORTCUTS = 120
+_SHORTCUTS, _WHOLE_SHORTCUTS = 160, 20
 
 
 class _Tree:
@@ -81,19 +81,23 @@ class DetourPlanner(RoutePlanner):
         return count / len(line_rad)
 
     def _tightened(self, path_rad: Floats, rng: np.random.Generator) -> Floats:
-        """Straighten stretches of it, in all the joints or in some."""
+        """Straighten stretches of it: wholly at first, and then partly and in some joints."""
         for attempt in range(_SHORTCUTS):
             shares = rng.uniform(-0.125, 1.125, 2).clip(0, 1)  # Often from an end.
             first, last = sorted(round(share * (len(path_rad) - 1)) for share in shares)
             stretch_rad = path_rad[first : last + 1]
-            line_rad = np.linspace(stretch_rad[0], stretch_rad[-1], len(stretch_rad))
-            if attempt % 2:
-                line_rad = np.where(rng.random(len(SWEEP)) < 0.4, line_rad, stretch_rad)
-            if swept_rad(line_rad).sum() < swept_rad(stretch_rad).sum() - _CHECK_RAD:
-                line_rad = _spaced(line_rad)
+            along = np.arange(len(stretch_rad))[:, None] / max(last - first, 1)
+            slack_rad = stretch_rad[0] + along * (stretch_rad[-1] - stretch_rad[0]) - stretch_rad
+            if attempt > _WHOLE_SHORTCUTS:
+                slack_rad *= (rng.random(len(SWEEP)) < 0.6) * rng.uniform(0.3, 1)
+            if (
+                swept_rad(stretch_rad + slack_rad).sum()
+                < swept_rad(stretch_rad).sum() - _CHECK_RAD / 2
+            ):
+                taut_rad = _spaced(stretch_rad + slack_rad)
                 # In no order, so that an obstacle is met early.
-                if self._probe.free_count(rng.permutation(line_rad[1:-1])) == len(line_rad) - 2:
-                    path_rad = np.vstack([path_rad[:first], line_rad, path_rad[last + 1 :]])
+                if self._probe.free_count(rng.permutation(taut_rad[1:-1])) == len(taut_rad) - 2:
+                    path_rad = np.vstack([path_rad[:first], taut_rad, path_rad[last + 1 :]])
         return path_rad
 
 
