@@ -63,5 +63,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 .venv/.learn-installed: $(INSTALLED)
-	$(PIP_INSTALL) --editable ".[$(EXTRAS),learn]"
+	$(PIP_INSTALL) --editable ".[$(EXTRAS),learn,ray]"
 	@touch $@

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 HAS_BFLOAT16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+# Counting, unlike `is_available`, leaves CUDA usable in forked workers.
+DEVICE = torch.device("cuda" if torch.cuda.device_count() else "cpu")
 _HEAD_SCALE = 0.1
 _norm_backward = torch.ops.aten.native_layer_norm_backward.default
 _relu_backward = torch.ops.aten.threshold_backward.default

@@ -8,7 +8,7 @@ from armada.plots import Plot, plot_html, text_html, write_page
 from armada_learn.learners.contrastive import Contrastive
 from armada_learn.learners.replay import Replay
 
-_SEARCHED_STEPS, _STEPS_AROUND = 20_000, 10
+_SEARCHED_STEPS, _STEPS_BEFORE, _STEPS_AFTER = 20_000, 4, 8
 _DRAWN_CONTACTS, _DRAWN_PATHS = 300, 6
 
 
@@ -18,12 +18,12 @@ def write_representation(path: Path, learner: Contrastive, replay: Replay) -> No
     is_within = replay[indices].contact_m < learner.contacts.threshold_m
     entries = indices[1:][is_within[1:] & ~is_within[:-1]]
     first, last = replay.span(entries)
-    entries = entries[(entries - _STEPS_AROUND >= first) & (entries + _STEPS_AROUND <= last)]
+    entries = entries[(entries - _STEPS_BEFORE >= first) & (entries + _STEPS_AFTER <= last)]
     title = "The learned representation round contacts"
     if not len(entries):
         write_page(path, title, [text_html("The latest episodes hold no contact to show.")])
         return
-    steps = np.arange(-_STEPS_AROUND, _STEPS_AROUND + 1)
+    steps = np.arange(-_STEPS_BEFORE, _STEPS_AFTER + 1)
     around = replay[(entries[-_DRAWN_CONTACTS:, None] + steps).ravel()]
     embedded = learner.embed(around.states, around.actions)[0].cpu().numpy()
     embedded -= embedded.mean(0)
@@ -44,7 +44,7 @@ def write_representation(path: Path, learner: Contrastive, replay: Replay) -> No
             "Single passes",
             *components,
             {f"pass {row + 1}": (x[row], y[row]) for row in range(len(x))[:_DRAWN_PATHS]},
-            {"contact": (x[:_DRAWN_PATHS, _STEPS_AROUND], y[:_DRAWN_PATHS, _STEPS_AROUND])},
+            {"contact": (x[:_DRAWN_PATHS, _STEPS_BEFORE], y[:_DRAWN_PATHS, _STEPS_BEFORE])},
         ),
         Plot(
             "How far the embedding moves in one step",

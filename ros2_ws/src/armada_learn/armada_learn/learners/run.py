@@ -21,7 +21,7 @@ from armada_learn.learners.settings import ALGORITHMS, Settings
 from armada_learn.learners.trainer import FORMAT_VERSION, Trainer
 
 SCORE_FILE = "score.json"
-_HELD_OUT_SEED, _SCORED_AT_ONCE = 2**31, 50
+_HELD_OUT_SEED, _SCORED_AT_ONCE = 2**31, 25
 _STEPS = 300_000
 _LONGEST_SCORED_EPISODE = 10_000
 

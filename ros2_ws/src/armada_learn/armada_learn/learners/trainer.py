@@ -78,12 +78,19 @@ class Trainer:
             "robot": contract and contract.model_dump_json(exclude_none=True),
         }
         self._endings = defaultdict[str, deque[float]](lambda: deque(maxlen=_REPORTED_EPISODES))
+        self._learning_settings = settings.model_dump(exclude={"eval_episodes"})
+        self._trained_with = saved and saved.get("settings")
         run_folder.make_folder(folder)
         if saved:
             self._restore(saved)
 
     def train(self, total_steps: int) -> None:
         env, settings, desired = self.env, self._settings, self.env.layout.desired
+        if self.steps >= total_steps and self._trained_with != self._learning_settings:
+            raise ConfigError(
+                f"{self._folder} has had its {self.steps:,} steps, with other settings. Give a "
+                "larger --steps to carry on with these, or another --out."
+            )
         # Held-out episodes have seeds from 2 ** 31 on.
         states = env.reset(int(self._rng.integers(2**30)))
         goals, returns = self._goals(states), np.zeros(env.num_envs)
@@ -158,6 +165,7 @@ class Trainer:
         now_s = time.process_time()
         self.cpu_s, self._counted_s = self.cpu_s + now_s - self._counted_s, now_s
         content = {"identity": self._identity, "steps": self.steps, "cpu_s": self.cpu_s}
+        content["settings"] = self._trained_with = self._learning_settings
         parts = {name: part.state_dict() for name, part in self._parts.items()}
         run_folder.save_checkpoint(self._folder, content | parts)
         figures = {name: float(np.mean(values)) for name, values in self._endings.items()}
@@ -168,7 +176,8 @@ class Trainer:
         if self.replay.count:
             figures |= self.learner.figures() | {"temperature": self.learner.actor.temperature}
         print(
-            f"{self.steps / 1e6:6.2f} million steps, {self.cpu_s / 60:5.1f} core-minutes:",
+            f"{self._folder.name}: {self.steps / 1e6:.2f} million steps,",
+            f"{self.cpu_s / 60:.1f} core-minutes:",
             ", ".join(f"{name} {value:.3g}" for name, value in figures.items()),
             file=sys.stderr,
         )

@@ -32,6 +32,7 @@ COMMANDS = {
     "calibrate": ("calibrate", "measure this robot"),
     "policy": ("policy", "import, check, run or evaluate a policy"),
     "train": ("train", "train a policy"),
+    "compare": ("compare", "train several algorithms at one budget, and tabulate their scores"),
     "can": ("can", "decode recorded CAN frames"),
     "tags": ("tags", "print or detect AprilTags"),
     "sim": ("sim", "inject a fault into the simulation, or place things in it"),
