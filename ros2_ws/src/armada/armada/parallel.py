@@ -4,7 +4,8 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from logging import ERROR
+from typing import Any, TypeVar
 
 from armada.errors import ConfigError
 from armada.ipc.children import SINGLE_THREADED
@@ -38,14 +39,14 @@ def _on_ray(
     except ImportError:
         raise ConfigError("--ray needs the `ray` extra. Run `make setup-learn`.") from None
     try:
-        ray.init(address, runtime_env={"env_vars": dict(SINGLE_THREADED)}, logging_level="error")
+        ray.init(address, runtime_env={"env_vars": dict(SINGLE_THREADED)}, logging_level=ERROR)
     except (ConnectionError, ValueError) as error:
         raise ConfigError(
-            f"No Ray cluster answers at {address} ({error}). Give the address that "
+            f"Cannot join a Ray cluster at {address} ({error}). Give the HOST:PORT that "
             "`ray start --head` printed."
         ) from None
     try:
-        remote = ray.remote(lambda job: function(job))
+        remote: Any = ray.remote(lambda job: function(job))
         for pending in [remote.remote(job) for job in jobs]:
             yield ray.get(pending)
     except ray.exceptions.RayTaskError as error:

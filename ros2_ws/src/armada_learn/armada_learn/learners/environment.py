@@ -1,7 +1,8 @@
 """Any Gymnasium environment as a batch whose states are flat rows and whose actions are +-1."""
 
 import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,10 +109,16 @@ class Environment:
             parts = [observations[key] for key in keys]
         if "truth" in info:
             parts.append(info["truth"])
-        rows = np.concatenate(parts, axis=1, dtype=np.float32)
+        rows: Any = np.concatenate(parts, axis=1, dtype=np.float32)
         if not np.isfinite(rows).all():
             raise ConfigError(f"{self.name} gave an observation that is not finite. Correct it.")
         return rows
+
+
+def finite_means(figures: Mapping[str, Iterable[float]]) -> dict[str, float]:
+    """An episode may give NaN for a figure that it does not have, such as a time of arrival."""
+    finite = {name: list(filter(math.isfinite, values)) for name, values in figures.items()}
+    return {name: float(np.mean(values)) for name, values in finite.items() if values}
 
 
 def _figures(info: Mapping[str, Any]) -> dict[str, Floats]:
@@ -129,7 +136,7 @@ def _figures(info: Mapping[str, Any]) -> dict[str, Floats]:
 def _make(env_id: str, num_envs: int, seed: int, training: bool, config: Path | None) -> Any:
     try:
         if env_id.startswith("armada/"):
-            robot = {"config": config} if config else {}
+            robot: dict[str, Any] = {"config": config} if config else {}
             return gymnasium.make_vec(env_id, num_envs, training=training, seed=seed, **robot)
         makers = [lambda: gymnasium.make(env_id, disable_env_checker=True)] * num_envs
         return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)

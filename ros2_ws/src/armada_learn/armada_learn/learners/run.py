@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from armada.arrays import Floats
 from armada.errors import ConfigError
 from armada_learn.learners.contrastive import Contrastive
-from armada_learn.learners.environment import Environment
+from armada_learn.learners.environment import Environment, finite_means
 from armada_learn.learners.export import export_actor
 from armada_learn.learners.representation import write_representation
 from armada_learn.learners.settings import ALGORITHMS, Settings
@@ -106,5 +106,4 @@ def score(
                     endings[name].extend(values[ended].tolist())
             if not (is_running := is_running & ~ended).any():
                 break
-    finite = {name: np.array(values)[np.isfinite(values)] for name, values in endings.items()}
-    return {name: float(values.mean()) for name, values in finite.items() if len(values)}
+    return finite_means(endings)

@@ -13,7 +13,7 @@ from armada.arrays import Floats
 from armada.errors import ConfigError
 from armada_learn import run_folder
 from armada_learn.learners.contrastive import Contrastive
-from armada_learn.learners.environment import Environment, Step
+from armada_learn.learners.environment import Environment, Step, finite_means
 from armada_learn.learners.features import Features
 from armada_learn.learners.goats import GoalCurriculum
 from armada_learn.learners.replay import Replay, Transitions
@@ -54,16 +54,16 @@ class Trainer:
             if algorithm.is_contrastive
             else Sac(env, features, replay, settings, algorithm.relabels, rng)
         )
-        has_contacts = isinstance(learner, Contrastive) and learner.contacts.are_known
-        self.contacts = (
-            learner.contacts if isinstance(learner, Contrastive) and has_contacts else None
-        )
+        self.contacts = None
+        if isinstance(learner, Contrastive) and learner.contacts.are_known:
+            self.contacts = learner.contacts
         if algorithm.weights_contacts and not self.contacts:
             raise ConfigError(
                 f"{algo} needs contact distances, and {env.name} reports none. Give "
                 "--set effector_column=COLUMN --set touching_m=METRES, or use --algo crtr."
             )
-        self._parts = learner.parts | {"actor": learner.actor, "inputs": features, "replay": replay}
+        self._parts: dict[str, Any] = {"actor": learner.actor, "inputs": features, "replay": replay}
+        self._parts |= learner.parts
         self.curriculum = None
         if algorithm.goals != "desired":
             self.curriculum = GoalCurriculum(env, algorithm.goals, settings, rng)
@@ -143,9 +143,9 @@ class Trainer:
         return step._replace(rewards=rewards)
 
     def _store(self, states: Floats, actions: Floats, step: Step) -> None:
-        terminated, ones = step.terminated, np.ones(len(states))
+        terminated, ones = step.terminated.astype(float), np.ones(len(states))
         if self._algorithm != Algorithm():  # Reaching one goal is no end for any other.
-            terminated = terminated & np.logical_not(step.info.get("is_success", False))
+            terminated = terminated * np.logical_not(step.info.get("is_success", False))
         contact_m, weights = ones, ones
         if self.contacts:
             contact_m = self.contacts.distance_m(step)
@@ -168,7 +168,7 @@ class Trainer:
         content["settings"] = self._trained_with = self._learning_settings
         parts = {name: part.state_dict() for name, part in self._parts.items()}
         run_folder.save_checkpoint(self._folder, content | parts)
-        figures = {name: float(np.mean(values)) for name, values in self._endings.items()}
+        figures = finite_means(self._endings)
         if self.curriculum:
             # The environment judged these against its own goals, which were not the ones pursued.
             figures = {name: figures[name] for name in ("return", "mastered") if name in figures}
