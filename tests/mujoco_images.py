@@ -10,7 +10,7 @@ import numpy as np
 
 from armada.geometry import quat_xyzw_of
 from armada.perception.layout import CELLS, tag_cells
-from armada.robot.scene import CUBE, CUBE_SIZE_M, TABLE, add_cube, scene_spec
+from armada.robot.scene import CUBE, TABLE, add_cube, scene_spec
 from armada.sim.render import Sensor, smeared
 
 LIFT_M = 1e-4  # Of ink above paper, for the depth buffer.
@@ -22,7 +22,8 @@ class MujocoImages:
 
     def renderers(self):
         spec = scene_spec(self.config, moving_jaws=True)
-        add_cube(spec, CUBE_SIZE_M - 8 * LIFT_M)
+        add_cube(spec)
+        spec.geom(CUBE).size -= 4 * LIFT_M
         for geom in spec.geoms:
             geom.rgba = [{CUBE: 0.9, TABLE: 0.5}.get(geom.name, 0.3)] * 3 + [1]
         for tag in self.placement.cube_tags:

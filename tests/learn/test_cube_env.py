@@ -38,7 +38,7 @@ def test_the_shipped_policy_succeeds_where_doing_nothing_fails(task):
 @pytest.mark.parametrize("task", ["push", "bump"])
 def test_the_environment_and_the_stack_observe_one_state_alike(task):
     """The state is one from the middle of an episode through the whole stack."""
-    evaluator, seen = Evaluator(find_policy(task), CONFIG, "contact"), []
+    evaluator, seen = Evaluator(Policy(find_policy(task)), CONFIG, "contact"), []
     act = Actor.act
 
     def spy(actor, senses):

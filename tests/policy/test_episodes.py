@@ -6,7 +6,7 @@ import pytest
 from armada.errors import RefusedError
 from armada.evaluation.episodes import Evaluator
 from armada.geometry import pose_error
-from armada.policy.folder import find_policy
+from armada.policy.folder import Policy, find_policy
 from armada.policy.runner import Phase
 from armada.robot.config import load_config
 from armada.tasks.cube import CUBE_TASKS, on_table
@@ -16,7 +16,7 @@ CONFIG = load_config()
 
 @pytest.fixture
 def evaluator():
-    return Evaluator(find_policy("push"), CONFIG, "contact")
+    return Evaluator(Policy(find_policy("push")), CONFIG, "contact")
 
 
 def test_goals_begin_at_least_six_centimetres_away():

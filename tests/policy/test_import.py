@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armada.errors import ConfigError
-from armada.policy.folder import Policy
+from armada.policy.folder import SEAL_KEY, Policy
 from armada.policy.importing.pickles import read_vec_normalize
 from armada.robot.model import ArmModel
 from policy.exports import (
@@ -48,7 +48,8 @@ def export(tmp_path):
 
 def test_a_full_recording_confirms_everything(export):
     policy = Policy(imported(export))
-    assert policy.is_sealed and policy.manifest.unconfirmed is None and not policy.senses
+    assert SEAL_KEY in policy.infer.metadata
+    assert policy.manifest.unconfirmed is None and not policy.senses
 
 
 def test_without_a_recording_the_folder_says_what_is_unconfirmed(export):

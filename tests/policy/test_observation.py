@@ -46,7 +46,7 @@ def test_the_papers_zero_action_holds_at_middle_gains():
 @pytest.mark.parametrize("contract", [PAPER, Policy(find_policy("push")).manifest])
 def test_a_batch_gives_what_each_robot_alone_would(contract):
     senses, observe = random_senses(4), contract.observer()
-    singly = [observe(Senses(*parts)) for parts in zip(*astuple(senses), strict=True)]
+    singly = [observe(Senses(*parts)) for parts in zip(*astuple(senses)[:-1], strict=True)]
     assert observe(senses) == pytest.approx(np.array(singly))
 
 

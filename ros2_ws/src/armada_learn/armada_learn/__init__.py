@@ -9,3 +9,13 @@ for _task in ("push", "bump"):
         vector_entry_point="armada_learn.faces:batched_cube_env",
         kwargs={"task": _task},
     )
+for _name, _maker, _options in (
+    ("Cup", "cup_env:CupEnv", {"controller": "steering"}),
+    ("CupVariable", "cup_env:CupEnv", {"controller": "variable"}),
+    ("Scoop", "scoop_env:ScoopEnv", {"task": "scoop"}),
+    ("ScoopBucket", "scoop_env:ScoopEnv", {"task": "scoop-bucket"}),
+    ("Puck", "puck_env:PuckEnv", {}),
+):
+    gymnasium.register(
+        f"armada/{_name}-v0", vector_entry_point=f"armada_learn.{_maker}", kwargs=_options
+    )

@@ -95,18 +95,31 @@ class BatchedArm:
 def training_model(
     config: RobotConfig, profile: str, cube_share: float, rng: np.random.Generator
 ) -> mujoco.MjModel:
-    """One arm, with errors like those between the robot and its model."""
-    model = _training_spec(config, profile).compile()
-    model.body_gravcomp *= rng.uniform(0.94, 1.06) * rng.uniform(0.96, 1.04, model.nbody)
-    model.dof_frictionloss[:6] *= rng.uniform(0.6, 1.5, 6)
-    model.dof_armature[:6] *= rng.uniform(0.6, 1.4, 6)
-    model.actuator_gainprm *= np.tile(rng.uniform(0.85, 1.15, 6), 3)[:, None]
+    """One arm and the cube, with shells for the gate's clearances."""
+    spec, (arm,) = arm_spec(config, profile), config.arms.values()
+    _keep_links_clear(spec, config)
+    for kind in (mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtSensor.mjSENS_FRAMEQUAT):
+        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=arm.tool_frame)
+    add_cube(spec)
+    model = vary_arm(spec.compile(), rng)
     vary_cube(model, config, *rng.uniform(1 - cube_share, 1 + cube_share, 2))
     return model
 
 
-def _training_spec(config: RobotConfig, profile: str) -> mujoco.MjSpec:
-    """The scene with the gate's bounds: torque, joint margins and clearance."""
+def vary_arm(
+    model: mujoco.MjModel, rng: np.random.Generator, gravity_error: float = 1.0
+) -> mujoco.MjModel:
+    """Gives it errors like those between the robot and its model."""
+    scale = rng.uniform(0.94, 1.06) * rng.uniform(0.96, 1.04, model.nbody)
+    model.body_gravcomp *= 1 + gravity_error * (scale - 1)
+    model.dof_frictionloss[:6] *= rng.uniform(0.6, 1.5, 6)
+    model.dof_armature[:6] *= rng.uniform(0.6, 1.4, 6)
+    model.actuator_gainprm *= np.tile(rng.uniform(0.85, 1.15, 6), 3)[:, None]
+    return model
+
+
+def arm_spec(config: RobotConfig, profile: str) -> mujoco.MjSpec:
+    """The scene with the gate's bounds on torque and joint angles."""
     spec = scene_spec(config)
     spec.option.timestep = STEP_S
     (arm,) = config.arms.values()
@@ -127,10 +140,6 @@ def _training_spec(config: RobotConfig, profile: str) -> mujoco.MjSpec:
             actuator.gainprm[:3] = gain
     for body in spec.joint(arm.joint_names[0]).parent.parent.find_all("body"):
         body.gravcomp = 1
-    _keep_links_clear(spec, config)
-    for kind in (mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtSensor.mjSENS_FRAMEQUAT):
-        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=arm.tool_frame)
-    add_cube(spec)
     return spec
 
 

@@ -72,7 +72,7 @@ class ArmOutputs:
             "state": state,
             "fault": fault,
             "profile": self._profile,
-            "fixtures": ",".join(config.fixtures),
+            "fixtures": config.layout,
             "gate_rules": ",".join(rule_names(self._rules)),
             "last_refusal": last_refusal,
             "status_age_s": now_s - float(status["measured_at_s"]),

@@ -12,14 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from armada.errors import ConfigError, DeviceError, RefusedError
-from armada.geometry import quat_xyzw_of
+from armada.geometry import pose_from, quat_xyzw_of
 from armada.ipc.requests import Message, NotRunningError, ask
 from armada.paths import Hardware, runtime_dir
 from armada.policy.folder import Policy
 from armada.policy.runner import BUSY, Phase
 from armada.robot.config import RobotConfig
+from armada.tasks.catalogue import TASKS
 from armada.tasks.cube import CUBE_TASKS
-from armada.tasks.task import GOAL, TASKS
+from armada.tasks.held import HELD_TASKS
+from armada.tasks.task import GOAL
 from armada_ros.launcher import Launcher, say
 from armada_ros.stack import policy_socket
 
@@ -53,11 +55,12 @@ class Series:
         hardware: Hardware,
         config: RobotConfig,
         base_from_goal: list[list[float]] | None,
+        amount: float | None,
         seed: int | None,
         log: Path,
     ) -> None:
         self._launcher, self._hardware, self._config = launcher, hardware, config
-        self._goal, self._log = base_from_goal, log
+        self._goal, self._amount, self._log = base_from_goal, amount, log
         self._rng = None if seed is None else np.random.default_rng(seed)
         self._is_attended = sys.stdin.isatty()
 
@@ -65,10 +68,11 @@ class Series:
         """Refuse now what would otherwise fail once the arm has moved."""
         if self._hardware == "real" and not (self._is_attended or shadow):
             raise ConfigError("Episodes on the real robot need an operator. Run it in a terminal.")
-        if self._rng and policy.manifest.task not in CUBE_TASKS:
-            raise ConfigError("Only a cube task's goals can be drawn. Leave out --seed.")
+        if self._rng and policy.manifest.task not in CUBE_TASKS | HELD_TASKS:
+            raise ConfigError("This task's goals cannot be drawn. Leave out --seed.")
         if self._goal:
             policy.task.check_goal(self._config, np.array(self._goal))
+            policy.task.check_amount(self._amount)
         try:
             self._log.parent.mkdir(parents=True, exist_ok=True)
             self._log.open("a").close()
@@ -104,30 +108,42 @@ class Series:
         status = self._wait(lambda status: status["phase"] != Phase.RESETTING, may_take_over=True)
         if status["phase"] != Phase.IDLE:
             raise RefusedError(f"The reset did not finish. {status['reason']}")
-        task, goal = status["task"], self._goal
+        task, goal, amount = status["task"], self._goal, self._amount
         if self._rng and task in CUBE_TASKS:
             (start,), (drawn,) = CUBE_TASKS[task].draw_episodes(self._config.table, self._rng, 1)
             goal, where_m = drawn.tolist(), start[:3, 3].tolist()
             if self._hardware == "sim":
                 placing = {"position_m": where_m, "quat_xyzw": quat_xyzw_of(start).tolist()}
-                ask(runtime_dir("sim") / "sim.sock", {"op": "place_cube", **placing})
+                _ask_sim("place_cube", **placing)
                 time.sleep(_TRACKER_SETTLE_S)
             say(f"The cube starts at {_place(start.tolist())}, and goes to {_place(goal)}.")
+        if self._rng and task in HELD_TASKS:
+            *goal_m, amount = HELD_TASKS[task].draw_goals(self._rng, 1)[0].round(3).tolist()
+            goal = pose_from(goal_m).tolist()
+            say(f"The goal is {goal_m} m" + f", {amount:.0%} full" * bool(amount) + ".")
+        truth: Message = {}
+        is_stocked = self._hardware == "sim" and task in HELD_TASKS and goal is not None
         if goal is None and GOAL in TASKS[task].senses:
             say("Set the scene, stand clear, and send a goal from the dashboard or on `goal`.")
             self._wait(lambda status: status["episode"] > before["episode"])
         else:
             self._prompt("Set the scene, stand clear, and press Enter. Enter again takes over.")
-            self._ask("start", goal=goal)
+            if goal and is_stocked:
+                _ask_sim("restock", goal=[*np.array(goal)[:3, 3], amount or 0])
+                time.sleep(_TRACKER_SETTLE_S)
+            self._ask("start", goal=goal, amount=amount)
         status = self._wait(lambda status: status["phase"] not in BUSY, may_take_over=True)
         if status["phase"] == Phase.FAILED and not status["steps"]:
             raise RefusedError(
                 f"The policy never got to act, so this does not count. {status['reason']}"
             )
         say(f"{title}: {status['phase']}. {status['reason']}")
+        if is_stocked:
+            truth = {"simulator": _ask_sim("outcome")}
+            say(", ".join(f"{name} {value:.3g}" for name, value in truth["simulator"].items()))
         del status["ready"], status["episode"]
         when = {"format_version": 1, "ended_at": datetime.now(UTC).isoformat(timespec="seconds")}
-        return when | {"hardware": self._hardware} | status | self._label(status)
+        return when | {"hardware": self._hardware} | status | truth | self._label(status)
 
     def _label(self, status: Message) -> Message:
         verdict = None if status["shadow"] else _VERDICTS.get(status["phase"])
@@ -166,6 +182,10 @@ class Series:
         if self._launcher.interrupted or line == "":
             raise _Interrupted
         return line
+
+
+def _ask_sim(op: str, **details: object) -> Message:
+    return ask(runtime_dir("sim") / "sim.sock", {"op": op, **details})
 
 
 def _place(pose: list[list[float]]) -> str:

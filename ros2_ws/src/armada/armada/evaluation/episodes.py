@@ -1,11 +1,11 @@
 """A policy's episodes through cameras, tracker, gate and CAN frames."""
 
-import multiprocessing
-import os
-import signal
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
@@ -14,18 +14,20 @@ from armada.arrays import Floats
 from armada.control.state import State
 from armada.drivers.camera import Image
 from armada.evaluation import film
+from armada.evaluation.driver import Driver
 from armada.evaluation.stack import DeskPort, LockstepStack
+from armada.evaluation.station_episodes import StationEvaluator
 from armada.geometry import pose_error
-from armada.perception.tracker import CubeTracker
-from armada.policy.folder import Policy
-from armada.policy.runner import JointReading, Phase, PolicyRunner
+from armada.parallel import map_jobs
+from armada.policy.folder import MANIFEST_FILE, MODEL_FILE, Policy
+from armada.policy.runner import PolicyRunner
 from armada.robot.config import RobotConfig
 from armada.robot.scene import vary_cube
-from armada.sim.cameras import LockstepCameras
 from armada.sim.lockstep import SimulatedHardware
 from armada.tasks.cube import CUBE_TASKS, HOLD_S, TIME_LIMIT_S, crosses_bump, is_at_goal
 
-_evaluator: "Evaluator"
+Files = tuple[tuple[str, bytes], ...]
+_FILES = MANIFEST_FILE, MODEL_FILE
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +46,8 @@ class Episode:
 
 
 class Evaluator:
-    def __init__(self, folder: Path, config: RobotConfig, profile: str) -> None:
-        self._policy, self._config, self._profile = Policy(folder), config, profile
+    def __init__(self, policy: Policy, config: RobotConfig, profile: str) -> None:
+        self._policy, self._config, self._profile = policy, config, profile
         self._task = CUBE_TASKS[self._policy.manifest.task]
         self._build(0.0)
 
@@ -54,35 +56,23 @@ class Evaluator:
         rng = np.random.default_rng(seed)
         start, goal = self._stage(seed, rng)
         stack, runner, world = self.stack, self.runner, self.stack.hardware.world
-        config, clock = stack.config, stack.clock
-        cameras = LockstepCameras(config, stack.hardware, seed)
-        tracker = CubeTracker(config, cameras.cameras)
-        runner.begin(goal, clock.now_s(), self._joints())
-        cube, next_step_s, busy_at_s = None, clock.now_s(), clock.now_s()
-        gated: list[bool] = []
+        config, clock, driver = stack.config, stack.clock, Driver(stack, runner)
+        driver.start_cameras(seed)
+        runner.begin(goal, clock.now_s(), stack.joints())
+        busy_at_s = clock.now_s()
         at_goal: list[bool] = []  # For each tick from the first action on.
         while clock.now_s() < busy_at_s + HOLD_S:
-            # The tick comes between observing and acting, as the topics' delay does.
-            joints = self._joints()
             world.disturb(rng.normal(0, self._task.variation.torque_nm, len(config.joints)))
-            stack.tick()
+            driver.tick()
             if runner.steps:
                 at_goal.append(bool(is_at_goal(world.base_from_cube, goal)))
                 if frames is not None and len(at_goal) % (config.servo_hz // film.RATE_HZ) == 0:
                     caption = f"Simulated, seed {seed}, {len(at_goal) / config.servo_hz:.1f} s"
                     frames.append(film.draw(world.model, world.data, goal, caption))
-            if not runner.is_busy:
-                continue
-            busy_at_s = clock.now_s()
-            cameras.advance()
-            cube = tracker.poll() or cube
-            if runner.phase == Phase.ACTING:
-                gated.append(stack.servo.gate.rules != 0)
-            if fault := stack.servo.supervisor.fault:
-                runner.abandon(fault.detail)
-            elif clock.now_s() >= next_step_s:
-                next_step_s += 1 / self._policy.manifest.rate_hz
-                runner.step(clock.now_s(), joints, cube)
+            if runner.is_busy:
+                busy_at_s = clock.now_s()
+            else:
+                driver.stop_cameras()
         held = [*at_goal[::-1], False].index(False)
         arrived_s = (len(at_goal) - held) / config.servo_hz
         success = held >= HOLD_S * config.servo_hz and arrived_s <= TIME_LIMIT_S
@@ -95,8 +85,8 @@ class Evaluator:
             self._task.has_bump and bool(crosses_bump(start, goal)),
             float(error_m),
             float(error_rad),
-            len(gated) / config.servo_hz,
-            float(np.mean(gated or [False])),
+            len(driver.rules) / config.servo_hz,
+            driver.gated_share,
             runner.reason,
         )
 
@@ -122,20 +112,16 @@ class Evaluator:
         stack.enable()
         return start, goal
 
-    def _joints(self) -> JointReading:
-        status = self.stack.servo.status.copy()
-        measured_at_s = float(status["measured_at_s"])
-        return JointReading(status["position_rad"], status["velocity_rad_s"], measured_at_s)
 
+def evaluate(
+    folder: Path, config: RobotConfig, profile: str, seeds: range, ray_address: str | None = None
+) -> Iterator[Any]:
+    """In the order of `seeds`, on every core. An episode depends on its seed alone.
 
-def evaluate(folder: Path, config: RobotConfig, profile: str, seeds: range) -> Iterator[Episode]:
-    """In the order of `seeds`, on every core. An episode depends on its seed alone."""
-    global _evaluator
-    _evaluator = Evaluator(folder, config, profile)  # Forked workers each inherit a copy.
-    workers = min(len(os.sched_getaffinity(0)), len(seeds))
-    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    with multiprocessing.get_context("fork").Pool(workers, signal.signal, ignore_ctrl_c) as pool:
-        yield from pool.imap(_run, seeds)
+    The policy travels with each job, so a cluster needs no shared disk.
+    """
+    files = tuple((p.name, p.read_bytes()) for p in map(folder.joinpath, _FILES) if p.exists())
+    yield from map_jobs(partial(_run, files, config.model_dump_json(), profile), seeds, ray_address)
 
 
 def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:
@@ -143,5 +129,15 @@ def wilson_interval(successes: int, episodes: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _run(seed: int) -> Episode:
-    return _evaluator.run(seed)
+@lru_cache(maxsize=1)
+def _evaluator(files: Files, config_json: str, profile: str) -> Evaluator | StationEvaluator:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files:
+            Path(folder, name).write_bytes(content)
+        policy = Policy(Path(folder))
+    kind = Evaluator if policy.manifest.task in CUBE_TASKS else StationEvaluator
+    return kind(policy, RobotConfig.model_validate_json(config_json), profile)
+
+
+def _run(files: Files, config_json: str, profile: str, seed: int) -> Any:
+    return _evaluator(files, config_json, profile).run(seed)

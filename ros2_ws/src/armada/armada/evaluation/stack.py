@@ -9,11 +9,16 @@ from armada.arrays import Floats
 from armada.control.desk import CommandDesk
 from armada.control.servo import Servo
 from armada.control.state import State
+from armada.drivers.dynamixel import DynamixelBus
+from armada.drivers.gripper import Gripper
 from armada.drivers.motors import Motors
 from armada.errors import RefusedError
 from armada.planning.trajectory import Trajectory
+from armada.policy.actor import JointReading
+from armada.policy.runner import split_command
 from armada.robot.config import RobotConfig, Side
 from armada.sim.lockstep import SimulatedHardware
+from armada.sim.rig import Rig
 
 
 class LockstepStack:
@@ -43,6 +48,11 @@ class LockstepStack:
     def state(self) -> State:
         return self.servo.supervisor.state
 
+    def joints(self) -> JointReading:
+        status = self.servo.status.copy()
+        measured_at_s = float(status["measured_at_s"])
+        return JointReading(status["position_rad"], status["velocity_rad_s"], measured_at_s)
+
     def tick(self) -> None:
         self._next_tick_s = max(self._next_tick_s + 1 / self.config.servo_hz, self.clock.now_s())
         self.clock.sleep_until(self._next_tick_s)
@@ -60,6 +70,7 @@ class DeskPort:
 
     def __init__(self, stack: LockstepStack, side: Side) -> None:
         self._stack, self._side = stack, side
+        self._rig: Rig | None = None
 
     def follow(self, names: tuple[str, ...], route: Trajectory) -> None:
         points = route.positions_rad.tolist()
@@ -69,8 +80,16 @@ class DeskPort:
 
     def command(self, names: list[str], values: Floats) -> None:
         with contextlib.suppress(RefusedError):
-            now_s = self._now_s
-            self._stack.desk.joints(self._side, "policy", now_s, now_s, names, values.tolist())
+            now_s, rows = self._now_s, split_command(values, len(names))
+            self._stack.desk.joints(self._side, "policy", now_s, now_s, names, *rows)
+
+    def grip(self, force_n: float) -> None:
+        hardware, config = self._stack.hardware, self._stack.config
+        if self._rig is not hardware.rig:  # A reset replaces the devices.
+            self._rig = hardware.rig
+            bus = DynamixelBus(hardware.gripper_port, config.gripper_port.baud, hardware.clock)
+            self._gripper = Gripper(config.grippers[self._side], bus)
+        self._gripper.command(0.0, force_n)
 
     def hold(self) -> None:
         with contextlib.suppress(RefusedError):

@@ -13,10 +13,10 @@ from armada.perception.detector import Detection, detect_between, detect_tags
 from armada.perception.layout import Tag
 from armada.perception.sighting import CubeSighting
 from armada.perception.solve import View
-from armada.robot.config import Box
+from armada.robot.config import RobotConfig
 
 # The fastest motion that is followed from frame to frame. Anything faster is found afresh.
-MAX_SPEED_M_S = 0.5
+MAX_SPEED_M_S, MAX_PUCK_SPEED_M_S = 0.5, 1.3
 MAX_TURN_RAD_S = 6.0
 _FOLLOW_FOR_S = 0.12
 _SLACK_M = 0.005  # Covers the error of the last pose.
@@ -27,9 +27,10 @@ _DECIMATE_ABOVE_PX = 30  # With tags this large, half resolution misses only the
 
 
 class CubeFinder:
-    def __init__(self, base_from_camera: Floats, tags: Sequence[Tag], table: Box) -> None:
+    def __init__(self, base_from_camera: Floats, tags: Sequence[Tag], config: RobotConfig) -> None:
         self._base_from_camera = base_from_camera
-        self._table = table
+        self._table = config.table
+        self._speed_m_s = MAX_PUCK_SPEED_M_S if config.station == "rink" else MAX_SPEED_M_S
         self._corners_m = {tag.id: tag.corners_m for tag in tags}
         self._borders_m = np.concatenate([tag.border_m for tag in tags])
         self._tag_size_m = min(tag.size_m for tag in tags)
@@ -44,7 +45,7 @@ class CubeFinder:
 
     def _look_near(self, frame: Frame, lens: Intrinsics, last: CubeSighting) -> Fit | None:
         age_s = abs(frame.captured_at_s - last.captured_at_s)
-        reach_m = _SLACK_M + MAX_SPEED_M_S * min(age_s, _FOLLOW_FOR_S)
+        reach_m = _SLACK_M + self._speed_m_s * min(age_s, _FOLLOW_FOR_S)
         view = self._view(self._detect_round(frame, lens, last.base_from_cube, reach_m), lens)
         if view is None:
             return None

@@ -14,6 +14,7 @@ from armada.perception.layout import Tag, TagLayout
 from armada.robot.config import RobotConfig, Side
 
 TABLE_LAYOUT = DATA_DIR / "calibration" / "table.yaml"
+PUCK_LAYOUT = DATA_DIR / "calibration" / "puck.yaml"
 # For camera calibration, one tag goes on each flat side of each tool, either way round.
 TOOL_TAG_IDS: dict[Side, tuple[int, int]] = {"left": (510, 511), "right": (512, 513)}
 TOOL_TAG_SIZE_M = 0.04
@@ -24,6 +25,11 @@ class Placement:
     base_from_camera: Mapping[str, Floats]
     table_tags: tuple[Tag, ...]  # In the base frame.
     cube_tags: tuple[Tag, ...]  # In the cube's frame.
+
+    def tracked_tags(self, config: RobotConfig) -> tuple[Tag, ...]:
+        """At the rink, the puck takes the cube's place."""
+        is_puck = config.station == "rink"
+        return load_document(PUCK_LAYOUT, TagLayout).tags if is_puck else self.cube_tags
 
 
 def nominal_placement(config: RobotConfig) -> Placement:

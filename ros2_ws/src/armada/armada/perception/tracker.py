@@ -92,9 +92,8 @@ class CubeTracker:
         placed = placement or nominal_placement(config)
         poses = {camera.name: placed.base_from_camera[camera.name] for camera in cameras}
         self._cameras = cameras
-        self._finders = {
-            name: CubeFinder(pose, placed.cube_tags, config.table) for name, pose in poses.items()
-        }
+        tags = placed.tracked_tags(config)
+        self._finders = {name: CubeFinder(pose, tags, config) for name, pose in poses.items()}
         self._watches = {name: TableWatch(pose, placed.table_tags) for name, pose in poses.items()}
         self.health = {camera.name: CameraHealth() for camera in cameras}
         self._glimpses: dict[str, _Glimpse] = {}

@@ -23,6 +23,13 @@ class JointReading(NamedTuple):
     measured_at_s: float
 
 
+class Reading(NamedTuple):
+    """What a skill is told beyond the joints."""
+
+    values: Floats
+    age_s: float
+
+
 def check_start_pose(contract: Contract, model: ArmModel) -> None:
     for name, start_rad in zip(contract.joints, contract.start_rad, strict=True):
         low_rad, high_rad = model.mujoco.joint(name).range
@@ -35,8 +42,14 @@ def check_start_pose(contract: Contract, model: ArmModel) -> None:
 
 
 class Actor:
+    """Call `act` at `rate_hz`. `has_inferred` says whether that was one of the policy's steps."""
+
+    has_inferred = True
+    grip_n: float | None = None
+
     def __init__(self, policy: Policy, config: RobotConfig) -> None:
         self._policy, manifest = policy, policy.manifest
+        self.rate_hz = manifest.rate_hz
         self.side = policy.side_in(config)
         names = [joint.name for joint in config.joints]
         self.columns = np.array([names.index(name) for name in manifest.joints])
@@ -65,8 +78,15 @@ class Actor:
             self._action,
         )
 
+    def extended(self, senses: Senses, reading: Reading, goal_amount: float) -> Senses:
+        """With the terms of the policy's skill, if it has one."""
+        return senses
+
     def act(self, senses: Senses) -> Floats:
         """The targets, the stiffnesses and the dampings, in one row."""
+        return self._policy.targets.command(self._infer(senses), senses.position_rad)
+
+    def _infer(self, senses: Senses) -> Floats:
         policy, first = self._policy, self._next
         self.observation = observation = self._history.push(policy.observe(senses))
         if not math.isfinite(observation.dot(observation)):
@@ -75,9 +95,9 @@ class Actor:
             self.output = output = policy.infer(observation)
             if not math.isfinite(output.dot(output)):
                 raise RefusedError("The policy's output is not finite.")
-        self._next = (first + self._size) % self._played_size
+        self._next = (first + self._size) % max(self._played_size, 1)
         self._action = policy.targets.clipped(self.output[first : first + self._size])
-        return policy.targets.command(self._action, senses.position_rad)
+        return self._action
 
     def unusual_inputs(self) -> set[str]:
         """Those of the latest observation that are far from what training saw."""

@@ -15,10 +15,11 @@ from armada.paths import DATA_DIR
 from armada.policy.action import ActionMap
 from armada.policy.history import History
 from armada.policy.manifest import Contract, Manifest
-from armada.policy.network import Network
+from armada.policy.network import Network, NoNetwork
 from armada.policy.observation import Senses
 from armada.robot.config import RobotConfig, Side
-from armada.tasks.task import CUBE, GOAL, TASKS
+from armada.tasks.catalogue import TASKS
+from armada.tasks.task import CUBE, GOAL
 
 MANIFEST_FILE, MODEL_FILE = "manifest.yaml", "model.onnx"
 EXAMPLE_TOLERANCE = 1e-4
@@ -67,7 +68,7 @@ def side_of(joints: tuple[str, ...], config: RobotConfig) -> Side:
 
 def check_sizes(contract: Contract, network: Network, name: str) -> None:
     inputs = History(contract.observation, contract.observer()).size
-    outputs, steps = ActionMap(contract.action).size, contract.action.chunk_steps
+    outputs, steps = contract.action.size, contract.action.chunk_steps
     *chunk, width = network.output_shape
     length = int(np.prod(chunk))
     fits = steps <= length if steps else length == 1
@@ -88,13 +89,14 @@ class Policy:
         self.observe, self.targets = manifest.observer(), ActionMap(manifest.action)
         self.task = TASKS[manifest.task]
         self._name = str(folder / MODEL_FILE)
-        model = _read_model(folder / MODEL_FILE, manifest.model_sha256)
-        self.infer = Network(model, manifest.state or {}, self._name)
-        self.is_sealed = SEAL_KEY in self.infer.metadata
-        if self.is_sealed:
-            self._check_seal()
-        check_sizes(manifest, self.infer, self._name)
-        self._check_examples()
+        self.infer: Network | NoNetwork = NoNetwork()
+        if manifest.model_sha256:
+            model = _read_model(folder / MODEL_FILE, manifest.model_sha256)
+            self.infer = network = Network(model, manifest.state or {}, self._name)
+            if SEAL_KEY in network.metadata:
+                self._check_seal(network)
+            check_sizes(manifest, network, self._name)
+            self._check_examples(network)
         self.senses = self.task.senses | {sense for sense in (CUBE, GOAL) if self._reads(sense)}
         if GOAL in self.senses - self.task.senses:
             raise ConfigError(
@@ -114,15 +116,15 @@ class Policy:
 
     def _reads(self, sense: str) -> bool:
         """Found by trial, which serves for a user's own terms too."""
-        start_rad, pose = np.array(self.manifest.start_rad), np.eye(4)
-        known = Senses(start_rad, start_rad, pose, pose, pose, np.zeros(self.targets.size))
+        known = Senses.placeholder(np.array(self.manifest.start_rad), self.targets.size)
         with np.errstate(all="ignore"), suppress(RefusedError):
-            blind = self.observe(replace(known, **{sense: UNKNOWN_POSE}))
+            hidden: dict[str, Any] = {sense: UNKNOWN_POSE}
+            blind = self.observe(replace(known, **hidden))
             return not np.array_equal(blind, self.observe(known), equal_nan=True)
         return True
 
-    def _check_seal(self) -> None:
-        sealed, listed = json.loads(self.infer.metadata[SEAL_KEY]), seal_of(self.manifest)
+    def _check_seal(self, network: Network) -> None:
+        sealed, listed = json.loads(network.metadata[SEAL_KEY]), seal_of(self.manifest)
         for key, what in _SEALED.items():
             if sealed.get(key) != listed.get(key):
                 place, trained, found = _difference(key, sealed.get(key), listed.get(key))
@@ -132,18 +134,18 @@ class Policy:
                     "import the policy again."
                 )
 
-    def _check_examples(self) -> None:
-        sizes = (self.infer.input_size, np.prod(self.infer.output_shape))
+    def _check_examples(self, network: Network) -> None:
+        sizes = (network.input_size, np.prod(network.output_shape))
         for number, example in enumerate(self.manifest.examples, 1):
             if (len(example.input), len(example.output)) != sizes or not np.allclose(
-                self.infer(np.array(example.input)), example.output, 0, EXAMPLE_TOLERANCE
+                network(np.array(example.input)), example.output, 0, EXAMPLE_TOLERANCE
             ):
                 raise ConfigError(
                     f"{self._name} does not reproduce example {number} of its manifest: its "
                     "normaliser is missing, or it is another model. Export it again, with any "
                     "normaliser inside the graph."
                 )
-        self.infer.reset()
+        network.reset()
         if (usual := self.manifest.usual_inputs) and len(usual.low) != sizes[0]:
             raise ConfigError(f"usual_inputs needs {sizes[0]} values, one per input. Correct it.")
 

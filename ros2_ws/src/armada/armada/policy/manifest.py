@@ -7,10 +7,10 @@ from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from armada.documents import Section
 from armada.paths import DATA_DIR
-from armada.policy.action import ActionMap, ActionSpec, Range
-from armada.policy.observation import ObservationSpec, Observer
+from armada.policy.action import ActionSpec, Range
+from armada.policy.observation import SKILL_TERMS, ObservationSpec, Observer
 from armada.robot.config import Tool
-from armada.tasks.task import TASKS
+from armada.tasks.catalogue import TASKS
 
 PAPER_PRESET = DATA_DIR / "presets" / "paper.yaml"
 
@@ -40,7 +40,7 @@ class Contract(Section):
     episode_s: PositiveFloat | None = None  # In place of the task's time limit.
 
     def observer(self) -> Observer:
-        return Observer(self.observation, np.array(self.start_rad), ActionMap(self.action).size)
+        return Observer(self.observation, np.array(self.start_rad), self.action.size)
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -49,6 +49,19 @@ class Contract(Section):
         if len(self.action.target_rad.low) != len(self.joints):
             raise ValueError(f"each action range needs {len(self.joints)} values, one per joint.")
         self.observer()
+        return self
+
+    @model_validator(mode="after")
+    def _check_skill(self) -> Self:
+        task, action = TASKS[self.task], self.action
+        form = ("carry", None) if action.carry else ("jog", action.size) if action.jog else None
+        if form != task.action_form or (action.jog and len(action.jog.low) != action.size):
+            raise ValueError(f"the action does not suit the task {self.task}. Correct one of them.")
+        if form and self.rate_hz not in (10, 20, 25, 50, 100):
+            raise ValueError("a skill runs at 100 Hz, so rate_hz must divide that. Use 20.")
+        for term in self.observation.terms:
+            if term.name in SKILL_TERMS and term.name not in task.skill_terms:
+                raise ValueError(f"the task {self.task} has no term {term.name}. Remove it.")
         return self
 
 
@@ -61,10 +74,20 @@ class Example(Section):
 
 class Manifest(Contract):
     format_version: Literal[1]
-    model_sha256: str
+    model_sha256: str | None = None
     # What the importer had to take on trust.
     unconfirmed: tuple[str, ...] | None = None
     # Inputs outside this are far from what training saw.
     usual_inputs: Range | None = None
     # Consecutive steps from a reset, since the network may be recurrent.
-    examples: Annotated[tuple[Example, ...], Field(min_length=1)]
+    examples: tuple[Example, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        """An action with nothing to choose is a plain controller's, and has no model."""
+        if {bool(self.model_sha256), bool(self.examples)} != {self.action.size > 0}:
+            raise ValueError(
+                "model_sha256 and examples are needed if the action has outputs, and only then. "
+                "Export the policy again."
+            )
+        return self

@@ -19,6 +19,16 @@ def open_session(model: bytes, name: str) -> onnxruntime.InferenceSession:
         raise ConfigError(f"onnxruntime cannot load {name}: {error} Export it again.") from None
 
 
+class NoNetwork:
+    """In a folder that holds a plain controller."""
+
+    def reset(self) -> None:
+        return
+
+    def __call__(self, observation: Floats) -> Floats:
+        return np.zeros(0)
+
+
 class Network:
     """The first input is the observation, and the first output the action.
 

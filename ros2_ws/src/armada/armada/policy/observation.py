@@ -1,7 +1,7 @@
 """What a policy sees. Written over leading batch axes, for the trainer and the robot alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Annotated, Literal, Self
 
@@ -32,6 +32,12 @@ class Senses:
     base_from_cube: Floats
     base_from_goal: Floats
     previous_action: Floats
+    skill: dict[str, Floats] = field(default_factory=dict)  # Of `SKILL_TERMS`, the task's own.
+
+    @staticmethod
+    def placeholder(start_rad: Floats, action_size: int) -> "Senses":
+        pose, skill = np.eye(4), {name: np.zeros(size) for name, size in SKILL_TERMS.items()}
+        return Senses(start_rad, start_rad, pose, pose, pose, np.zeros(action_size), skill)
 
 
 Row = tuple[float, float, float, float]
@@ -107,6 +113,23 @@ def _goal_turn(senses: Senses) -> Floats:
     return (turn[..., (2, 0, 1), (1, 2, 0)] - turn[..., (1, 2, 0), (2, 0, 1)]) / 2
 
 
+def _from_skill(name: str) -> Reader:
+    return lambda senses: senses.skill[name]
+
+
+# What the skills work out, and how many values each has.
+SKILL_TERMS = {
+    **dict.fromkeys(("clock", "amount", "goal_amount", "puck_nearest"), 1),
+    **dict.fromkeys(("item_tilt", "item_tilt_rate", "mallet_to_puck"), 2),
+    **dict.fromkeys(("puck_position", "puck_velocity", "puck_goal"), 2),
+    **dict.fromkeys(("item_position", "item_velocity", "item_goal", "item_to_goal"), 3),
+    **dict.fromkeys(("item_to_plan", "felt_acceleration", "scoop_recent"), 3),
+    "slosh": 4,
+    "planned_acceleration": 6,
+    "mallet": 8,
+    "scoop_set_point": 8,
+    "correction": 10,
+}
 TERMS: dict[str, Reader] = {
     "joint_position": lambda s: s.position_rad,
     "joint_velocity": lambda s: s.velocity_rad_s,
@@ -123,6 +146,7 @@ TERMS: dict[str, Reader] = {
     "goal_turn": _goal_turn,
     "tool_to_cube": lambda s: _position(s.base_from_cube) - _position(s.base_from_tool),
     "previous_action": lambda s: s.previous_action,
+    **{name: _from_skill(name) for name in SKILL_TERMS},
 }
 PIXEL_TERMS: dict[str, Reader] = {
     "cube_pixels": lambda s: s.base_from_cube,
@@ -186,8 +210,7 @@ class Observer:
 
     def __init__(self, spec: ObservationSpec, start_rad: Floats, action_size: int) -> None:
         self._readers = [_reader(spec, term.name) for term in spec.terms]
-        pose = np.eye(4)
-        senses = Senses(start_rad, start_rad, pose, pose, pose, np.zeros(action_size))
+        senses = Senses.placeholder(start_rad, action_size)
         sizes = [
             _size(term.name, read, senses)
             for term, read in zip(spec.terms, self._readers, strict=True)

@@ -11,18 +11,21 @@ from armada.errors import RefusedError
 from armada.perception.sighting import CubeSighting
 from armada.planning.planner import Planner
 from armada.planning.trajectory import Trajectory
-from armada.policy.actor import Actor
 from armada.policy.actor import JointReading as JointReading
+from armada.policy.actor import Reading
 from armada.policy.folder import UNKNOWN_POSE, Policy
-from armada.robot.config import RobotConfig
-from armada.tasks.task import CUBE, GOAL
+from armada.robot.config import JOINTS_PER_ARM, RobotConfig
+from armada.robot.stations import HOLDING_SIDE
+from armada.skills.actor import actor_of
+from armada.skills.steering import ItemChain
+from armada.tasks.task import AMOUNT, CUBE, DONE_S, GOAL, SCALE
 
-MAX_CUBE_AGE_S = 0.14
 MAX_JOINT_AGE_S = 0.1
+MAX_SCALE_AGE_S = 0.5
 _APPROACH_SPEED_M_S = 0.25
 _START_TOLERANCE_RAD = 0.1
 _ARRIVAL_PATIENCE_S = 10.0
-_DONE_S = 0.3
+_UPRIGHT_RAD = 0.15
 
 
 class Phase(StrEnum):
@@ -44,13 +47,22 @@ class ArmPort(Protocol):
 
     def follow(self, names: tuple[str, ...], route: Trajectory) -> None: ...
 
-    def command(self, names: list[str], values: Floats) -> None: ...
+    def command(self, names: list[str], values: Floats) -> None:
+        """A value for each name, and after those there may be velocities and efforts."""
+
+    def grip(self, force_n: float) -> None: ...
 
     def hold(self) -> None: ...
 
 
+def split_command(values: Floats, names: int) -> tuple[list[float], list[float], list[float]]:
+    """A JointState's position, velocity and effort. The last two may be empty."""
+    row = values.tolist()
+    return row[:names], row[names : names + JOINTS_PER_ARM], row[names + JOINTS_PER_ARM :]
+
+
 class PolicyRunner:
-    """Call `step` at the policy's rate. `reason` says why it is holding or has failed.
+    """Call `step` at `actor.rate_hz`. `reason` says why it is holding or has failed.
 
     With a `clock`, an action that took more than a period to compute is dropped. A `shadow` does
     not move the arm, so it acts from wherever arm and cube happen to be.
@@ -66,7 +78,7 @@ class PolicyRunner:
     ) -> None:
         self.policy, self._config, self._arm = policy, config, arm
         self._clock, self._shadow = clock, shadow
-        self.actor = Actor(policy, config)
+        self.actor = actor_of(policy, config)
         self.side, self._task = self.actor.side, policy.task
         self._task.check_scene(config)
         self.has_goal = GOAL in self._task.senses
@@ -75,6 +87,8 @@ class PolicyRunner:
         self._names = [name + gain for gain in ("", "/stiffness", "/damping") for name in joints]
         self._planner = Planner(config, config.profile(policy.manifest.profile), self.side)
         self.base_from_goal: Floats | None = None
+        self.goal_amount: float | None = None
+        self._scale_kg, self._weighed_at_s = np.nan, -np.inf
         self._enter(Phase.IDLE, 0.0)
 
     @property
@@ -85,11 +99,23 @@ class PolicyRunner:
         """Go to the start pose, and wait there."""
         self._enter(Phase.RESETTING, now_s + self._approach(joints))
 
-    def begin(self, base_from_goal: Floats, now_s: float, joints: JointReading) -> None:
+    def begin(
+        self,
+        base_from_goal: Floats,
+        now_s: float,
+        joints: JointReading,
+        amount: float | None = None,
+    ) -> None:
         """Refuses a goal that the policy was not trained for."""
         self._task.check_goal(self._config, base_from_goal)
+        self._task.check_amount(amount)
         self._enter(Phase.APPROACHING, now_s + self._approach(joints))
         self.base_from_goal = base_from_goal if self.has_goal else None
+        self.goal_amount = amount if AMOUNT in self._task.senses else None
+
+    def weigh(self, scale_kg: float, now_s: float) -> None:
+        if np.isfinite(scale_kg):
+            self._scale_kg, self._weighed_at_s = scale_kg, now_s
 
     def abandon(self, reason: str) -> None:
         self.end(Phase.FAILED, reason)
@@ -120,18 +146,37 @@ class PolicyRunner:
         """Set off for the start pose. Returns how long that will take."""
         if self._shadow:
             return 0.0
+        self._grip()
         if self._is_at_start(joints, _START_TOLERANCE_RAD / 2):
             self.end(Phase.IDLE)
             return 0.0
         start_rad = joints.position_rad.copy()
         start_rad[self.actor.columns] = self.policy.manifest.start_rad
-        goal_rad = start_rad[self._config.arm_slice(self.side)]
         try:
-            route = self._planner.move(joints.position_rad, goal_rad, _APPROACH_SPEED_M_S)
+            route = self._route(joints.position_rad, start_rad)
         except RefusedError as refusal:
             raise RefusedError(f"The start pose cannot be reached. {refusal}") from None
         self._arm.follow(self._config.arms[self.side].joint_names, route)
         return route.duration_s
+
+    def _route(self, from_rad: Floats, to_rad: Floats) -> Trajectory:
+        """An item that is upright may be full, so it stays upright."""
+        max_tilt_rad = None
+        if self._config.station and self.side == HOLDING_SIDE:
+            own_rad = from_rad[None, self.actor.columns]
+            if ItemChain(self._config).locate(own_rad).up[0, 2] > np.cos(_UPRIGHT_RAD):
+                max_tilt_rad = 1.2 * _UPRIGHT_RAD
+        return self._planner.plan(
+            from_rad,
+            [to_rad[self._config.arm_slice(self.side)]],
+            speed_m_s=_APPROACH_SPEED_M_S,
+            max_tilt_rad=max_tilt_rad,
+            over_objects=True,
+        ).trajectory
+
+    def _grip(self) -> None:
+        if self.actor.grip_n:
+            self._arm.grip(self.actor.grip_n)
 
     def _is_at_start(self, joints: JointReading, within_rad: float = _START_TOLERANCE_RAD) -> bool:
         error_rad = joints.position_rad[self.actor.columns] - self.policy.manifest.start_rad
@@ -149,28 +194,37 @@ class PolicyRunner:
                 return self.end(Phase.ENDED)
             what = "The goal was not reached" if self.has_goal else "The episode did not finish"
             raise RefusedError(f"{what} in {self.time_limit_s:g} s. {self.reason}")
-        cube = cube if cube and now_s - cube.captured_at_s <= MAX_CUBE_AGE_S else None
+        cube = cube if cube and now_s - cube.captured_at_s <= self._task.max_cube_age_s else None
         if cube is None and CUBE in self.policy.senses:
             return self._wait(now_s, "The cube is not in view, or its pose comes too late.")
         if now_s - joints.measured_at_s > MAX_JOINT_AGE_S:
             return self._wait(now_s, "The joint states come too late.")
+        if SCALE in self.policy.senses and now_s - self._weighed_at_s > MAX_SCALE_AGE_S:
+            return self._wait(now_s, "Nothing arrives on the topic `scale`.")
         base_from_cube = cube.base_from_cube if cube else UNKNOWN_POSE
         base_from_goal = UNKNOWN_POSE if self.base_from_goal is None else self.base_from_goal
         senses = self.actor.sense(joints, base_from_cube, base_from_goal)
+        reading = Reading(np.array([self._scale_kg]), now_s - self._weighed_at_s)
+        if cube and CUBE in self.policy.senses:
+            reading = Reading(base_from_cube[:2, 3], now_s - cube.captured_at_s)
+        senses = self.actor.extended(senses, reading, self.goal_amount or 0.0)
         if self.phase == Phase.APPROACHING and not self._shadow:
             if not self._is_at_start(joints):
                 return self._wait(now_s, "The arm has not reached the start pose.")
             self._task.check_start(self._config, senses)
         if not self._task.is_done(senses):
             self._away_at_s = now_s
-        elif now_s - self._away_at_s >= _DONE_S:
+        elif now_s - self._away_at_s >= DONE_S:
             return self.end(Phase.REACHED)
         command = self.actor.act(senses)
         if self._clock and self._clock.now_s() - now_s > 1 / self.policy.manifest.rate_hz:
             return self._wait(now_s, "Inference takes longer than the policy's period.")
         self._arm.command(self._names, command)
-        self.phase, self.reason, self.steps = Phase.ACTING, "", self.steps + 1
-        self.unusual_inputs |= self.actor.unusual_inputs()
+        self.phase, self.reason = Phase.ACTING, ""
+        if self.actor.has_inferred:
+            self._grip()
+            self.steps += 1
+            self.unusual_inputs |= self.actor.unusual_inputs()
         return None
 
     def _wait(self, now_s: float, reason: str) -> None:

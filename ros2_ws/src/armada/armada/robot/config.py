@@ -20,6 +20,7 @@ _CUBE_LAYOUT = DATA_DIR / "calibration" / "cube.yaml"
 
 Side = Literal["left", "right"]
 Tool = Literal["paddle", "gripper"]
+StationName = Literal["cup", "bowl", "bucket", "rink"]
 Point = tuple[float, float, float]
 PerJoint = Annotated[
     tuple[PositiveFloat, ...], Field(min_length=JOINTS_PER_ARM, max_length=JOINTS_PER_ARM)
@@ -111,6 +112,7 @@ class Box(Section):
     centre_m: Point
     size_m: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     yaw_rad: float = 0.0
+    roll_rad: float = Field(0.0, exclude_if=operator.not_)  # About its own x axis.
 
     @property
     def top_m(self) -> float:
@@ -211,6 +213,7 @@ class RobotConfig(Section):
     profiles: dict[str, ProfileConfig]
     table: Box
     fixtures: dict[str, Box] = Field({}, exclude_if=operator.not_)  # Fixed on the table.
+    station: StationName | None = None
     cameras: dict[str, CameraConfig]
 
     @property
@@ -221,6 +224,11 @@ class RobotConfig(Section):
     @property
     def grippers(self) -> dict[Side, GripperConfig]:
         return {side: arm.gripper for side, arm in self.arms.items() if arm.tool == "gripper"}
+
+    @property
+    def layout(self) -> str:
+        """The names of what is on the table, by which two nodes can tell that they agree."""
+        return ",".join(filter(None, [*self.fixtures, self.station]))
 
     def arm_slice(self, side: Side) -> slice:
         start = list(self.arms).index(side) * JOINTS_PER_ARM
@@ -248,6 +256,8 @@ class RobotConfig(Section):
             + [f"The channel {bus.channel}" for bus in self.buses.values()]
             + [f"Gripper ID {gripper.id}" for gripper in self.grippers.values()]
         )
+        if self.station and "right" not in self.grippers:
+            raise ValueError("a station needs a right arm with `tool: gripper`. Fit one.")
         label, uses = labels.most_common(1)[0]
         if uses > 1:
             raise ValueError(f"{label} is used {uses} times. Give each its own.")
@@ -260,6 +270,8 @@ def load_config(path: Path = SHIPPED_CONFIG, arms: str = "both") -> RobotConfig:
     kept = {side: arm for side, arm in config.arms.items() if arms in (side, "both")}
     if not kept:
         raise ConfigError(f"{path} has no {arms} arm. Use {' or '.join(config.arms)}.")
+    if config.station and "right" not in kept:
+        raise ConfigError(f"{path} has a station, which needs the right arm. Use right or both.")
     return config.model_copy(
         update={
             "arms": kept,

@@ -4,11 +4,13 @@ from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from armada.arrays import Ints
 from armada.errors import ConfigError
 from armada.robot.config import Box, MeasuredJoint, RobotConfig
 from armada.robot.description import robot_urdf
+from armada.robot.stations import HOLDING_SIDE, ITEM, STATIONS, Item
 
 TABLE = "table"
 CUBE = "cube"
@@ -50,6 +52,8 @@ def scene_spec(config: RobotConfig, moving_jaws: bool = False) -> mujoco.MjSpec:
             load.explicitinertial, load.mass = True, arm.payload.mass_kg
             load.ipos, load.inertia = arm.payload.centre_m, [load.mass * _PAYLOAD_GYRATION_M**2] * 3
         _add_box(spec, support_name(side), arm.support)
+    if config.station:
+        _add_item(spec.body(config.arms[HOLDING_SIDE].tool_frame), STATIONS[config.station].item)
     for index, geom in enumerate(spec.geoms):
         geom.name = geom.name or f"shape{index}"
         geom.friction[0] = _OTHER_FRICTION
@@ -65,12 +69,12 @@ def scene_spec(config: RobotConfig, moving_jaws: bool = False) -> mujoco.MjSpec:
     return spec
 
 
-def add_cube(spec: mujoco.MjSpec, size_m: float = CUBE_SIZE_M) -> None:
+def add_cube(spec: mujoco.MjSpec) -> None:
     """A free cube whose body, joint and geom are all named `CUBE`."""
     body = spec.worldbody.add_body(name=CUBE)
     body.add_freejoint(name=CUBE)
     cube = body.add_geom(name=CUBE, type=mujoco.mjtGeom.mjGEOM_BOX, mass=CUBE_MASS_KG)
-    cube.size = [size_m / 2] * 3
+    cube.size = [CUBE_SIZE_M / 2] * 3
     cube.friction[0] = _OTHER_FRICTION
 
 
@@ -85,8 +89,8 @@ def vary_cube(
 
 def surfaces(config: RobotConfig) -> dict[str, Box]:
     """The table and what is fixed on it, by the names of their shapes."""
-    fixtures = {f"{TABLE}_{name}": box for name, box in config.fixtures.items()}
-    return {TABLE: config.table} | fixtures
+    fixtures = config.fixtures | (STATIONS[config.station].fixtures if config.station else {})
+    return {TABLE: config.table} | {f"{TABLE}_{name}": box for name, box in fixtures.items()}
 
 
 def surface_ids(model: mujoco.MjModel, config: RobotConfig) -> list[int]:
@@ -122,8 +126,16 @@ def _add_box(spec: mujoco.MjSpec, name: str, box: Box) -> None:
         type=mujoco.mjtGeom.mjGEOM_BOX,
         pos=box.centre_m,
         size=np.divide(box.size_m, 2),
-        quat=[np.cos(box.yaw_rad / 2), 0, 0, np.sin(box.yaw_rad / 2)],
+        quat=Rotation.from_euler("xz", [box.roll_rad, box.yaw_rad]).as_quat(scalar_first=True),
     )
+
+
+def _add_item(tool: mujoco.MjsBody, item: Item) -> None:
+    """Its frame is at the steered point, with z up."""
+    body = tool.add_body(name=ITEM, pos=item.point_m, explicitinertial=True, mass=item.mass_kg)
+    mujoco.mju_quatZ2Vec(body.quat, np.array(item.up, float))
+    body.ipos, body.inertia = [0, 0, 0], [item.mass_kg * _PAYLOAD_GYRATION_M**2] * 3
+    body.add_geom(name=ITEM, size=[item.ball_radius_m] * 3, pos=[0, 0, item.ball_above_m])
 
 
 def _ignore_built_in_overlaps(spec: mujoco.MjSpec, links: list[mujoco.MjsBody]) -> None:

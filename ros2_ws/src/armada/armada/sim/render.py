@@ -17,6 +17,7 @@ from armada.perception.layout import CELLS, UNIT_CORNERS, Tag, tag_cells
 from armada.perception.placement import Placement
 from armada.robot.config import RobotConfig
 from armada.robot.scene import CUBE, CUBE_SIZE_M, add_cube, scene_spec
+from armada.robot.stations import PUCK_HEIGHT_M
 
 _NOISE_LEVELS = 2.0  # Standard deviation, in grey levels.
 _INK_LEVEL = 35  # Of 255, for paper in full light.
@@ -30,7 +31,8 @@ _SUBPIXEL_BITS = 4
 _MIN_FACING = 0.12  # The cosine below which a tag is too slanted to draw.
 _NEAREST_M = 0.1
 # Occlusion is judged on a slightly smaller cube, so that a paddle pressed into it stays outside.
-_CORE_M = CUBE_SIZE_M - 0.006
+_SKIN_M = 0.003
+_PUCK_HALF_M = (0.02, 0.04, PUCK_HEIGHT_M / 2)  # It is drawn as the block under its tags.
 
 _STILL = np.zeros(3)
 _BOX = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -76,13 +78,15 @@ class Scene:
         tool_tags: Mapping[str, Sequence[Tag]] | None = None,
     ) -> None:
         spec = scene_spec(config, moving_jaws=True)
-        add_cube(spec, _CORE_M)
+        add_cube(spec)
+        self.half_m = np.array(_PUCK_HALF_M if config.station == "rink" else [CUBE_SIZE_M / 2] * 3)
+        spec.geom(CUBE).size = self.half_m - _SKIN_M
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._cube = self._model.geom(CUBE).id
         self._hulls_m = [hull_m(self._model, geom) for geom in range(self._model.ngeom)]
         self._tool_tags, self._table_top_m = tool_tags or {}, config.table.top_m
-        self.table_tags, self.tags = placement.table_tags, placement.cube_tags
+        self.table_tags, self.tags = placement.table_tags, placement.tracked_tags(config)
         self.tag_corners_m = np.array([tag.corners_m for tag in self.tags])
         self.tag_normals = np.array([-tag.object_from_tag[:3, 2] for tag in self.tags])
 
@@ -176,13 +180,13 @@ class Renderer:
         turn, centre_m = base_from_cube[:3, :3], base_from_cube[:3, 3]
         if (centre_m - self._eye_m) @ self._camera_axes[:, 2] < _NEAREST_M:
             return image
-        cube_px = self._project(CUBE_SIZE_M / 2 * _BOX @ turn.T + centre_m)
+        cube_px = self._project(self._scene.half_m * _BOX @ turn.T + centre_m)
         origin_px, region = _bounds(cube_px, _MARGIN_PX)
         patch = self._table[region].copy()
         if patch.size == 0:
             return image
         eye_in_cube_m = (self._eye_m - centre_m) @ turn
-        for face in np.flatnonzero(_FACE_NORMALS @ eye_in_cube_m > CUBE_SIZE_M / 2):
+        for face in np.flatnonzero(_FACE_NORMALS @ eye_in_cube_m > np.tile(self._scene.half_m, 2)):
             level = 200 + 45 * (turn @ _FACE_NORMALS[face]) @ _TOWARDS_LIGHT
             _fill(patch, cube_px[_FACE_CORNERS[face]] - origin_px, level)
         self._draw_tags(patch, origin_px, base_from_cube, eye_in_cube_m)

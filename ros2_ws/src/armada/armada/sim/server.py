@@ -29,6 +29,7 @@ from armada.robot.scene import CUBE_SIZE_M, surfaces
 from armada.sim.endpoints import CanEndpoint, Handlers, SerialEndpoint
 from armada.sim.hidden import hidden_options
 from armada.sim.injection import inject
+from armada.sim.props.station import RESTOCK_WAIT_S
 from armada.sim.rig import Rig, RigOptions
 from armada.sim.truth import TruthWriter, truth_path
 from armada.sim.world import BLOCK_SIZE_M, World
@@ -116,13 +117,24 @@ class Server:
                 return {"name": request["name"], "duration_s": lasts_s}
             case "rest":
                 return self._lay_limp_arms_at_rest()
+            case "restock" | "outcome":
+                return self._tend_station(request)
             case "place_cube" | "place_block":
                 quat_xyzw = request.get("quat_xyzw", (0, 0, 0, 1))
                 position_m = [float(x) for x in request["position_m"]]
                 return self._place(request["op"].removeprefix("place_"), position_m, quat_xyzw)
         raise RefusedError(
-            f"There is no op {request['op']!r}. Use ping, fault, rest, place_cube or place_block."
+            f"There is no op {request['op']!r}. Use ping, fault, rest, restock, outcome, "
+            "place_cube or place_block."
         )
+
+    def _tend_station(self, request: Message) -> Message:
+        if not (station := self._world.station):
+            raise RefusedError("The robot has no station. `armada policy stage` lays one out.")
+        if request["op"] == "restock":
+            station.restock(self._rig.rng, RESTOCK_WAIT_S)
+            station.prop.goal[:] = request["goal"]
+        return station.outcome()
 
     def _lay_limp_arms_at_rest(self) -> Message:
         config, position_rad, laid = self._rig.config, self._world.position_rad, []

@@ -23,6 +23,7 @@ _RECORD = np.dtype(
         ("camera_frozen", bool),
         ("camera_delay_s", float),
         ("base_from_block", float, (4, 4)),  # All zero without a block.
+        ("scale_kg", float),  # NaN without a scale.
     ]
 )
 
@@ -40,6 +41,7 @@ class Truth:
     camera_frozen: bool
     camera_delay_s: float
     base_from_block: Floats | None  # None until a block is placed. It is not in `qpos`.
+    scale_kg: float | None = None
 
 
 def truth_path() -> Path:
@@ -61,6 +63,7 @@ class TruthWriter:
         record["camera_frozen"] = truth.camera_frozen
         record["camera_delay_s"] = truth.camera_delay_s
         record["base_from_block"] = 0 if truth.base_from_block is None else truth.base_from_block
+        record["scale_kg"] = truth.scale_kg
         self._shared.write(record)
 
 
@@ -85,4 +88,5 @@ class TruthReader:
             camera_frozen=bool(record["camera_frozen"]),
             camera_delay_s=float(record["camera_delay_s"]),
             base_from_block=record["base_from_block"] if record["base_from_block"].any() else None,
+            scale_kg=None if np.isnan(record["scale_kg"]) else float(record["scale_kg"]),
         )

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armada.arrays import Floats
+from armada.errors import RefusedError
 from armada.robot.config import RobotConfig
 from armada.robot.scene import CUBE, CUBE_SIZE_M, add_cube, joint_addresses, scene_spec
+from armada.sim.props.station import SimulatedStation, lay_out
+from armada.sim.props.water import Water
 from armada.sim.truth import Truth
 
 STEP_S = 0.0025
@@ -36,6 +39,7 @@ class World:
         self._plain_model = _compile(config)
         self._plain_data = mujoco.MjData(self._plain_model)
         self._use(self._plain_model, self._plain_data)
+        self.station = config.station and SimulatedStation(config, self.data, 2 * STEP_S)
         self.on_step: Callable[[], None] | None = None
         self.time_s = 0.0
         self.camera_frozen = False
@@ -78,10 +82,14 @@ class World:
         scatter_m = rng.uniform(-_CUBE_SCATTER_M, _CUBE_SCATTER_M, 2)
         self._cube.qpos[:3] += *scatter_m, CUBE_SIZE_M / 2
         self.place_arms([joint.rest_rad for joint in config.joints])
+        if self.station:
+            self.station.restock(rng.spawn(1)[0], wait_s=np.inf)
 
     def step(self) -> None:
         mujoco.mj_step(self.model, self.data)
         self.time_s += STEP_S
+        if self.station and round(self.time_s / STEP_S) % 2:
+            self.station.step()
         if self.on_step is not None:
             self.on_step()
 
@@ -106,11 +114,19 @@ class World:
     def base_from_block(self) -> Floats | None:
         return None if self.model is self._plain_model else _pose_of(self.data.joint(BLOCK).qpos)
 
+    @property
+    def scale_kg(self) -> float | None:
+        """What the scale under the tank shows, if there is one."""
+        prop = self.station and self.station.prop
+        return float(prop.scale_kg[0]) if isinstance(prop, Water) else None
+
     def place_cube(self, base_from_cube: Floats) -> None:
+        self._refuse_at_station()
         self._place(CUBE, base_from_cube)
 
     def place_block(self, base_from_block: Floats) -> None:
         """A block small enough to grasp. It is in the model only from now until `reset`."""
+        self._refuse_at_station()
         if self.model is self._plain_model:
             model = _compile(self._config, with_block=True)
             data = mujoco.MjData(model)
@@ -143,7 +159,12 @@ class World:
             self.camera_frozen,
             self.camera_delay_s,
             self.base_from_block,
+            self.scale_kg,
         )
+
+    def _refuse_at_station(self) -> None:
+        if self.station:
+            raise RefusedError("The table is laid for a station. Remove that from robot.yaml.")
 
     def _use(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self.model, self.data, self._cube = model, data, data.joint(CUBE)
@@ -181,6 +202,8 @@ def _copy_starts(source: object, destination: object, names: Sequence[str]) -> N
 def _compile(config: RobotConfig, with_block: bool = False) -> mujoco.MjModel:
     spec = scene_spec(config, moving_jaws=True)
     add_cube(spec)
+    if config.station:
+        lay_out(spec, config)
     if with_block:
         block = spec.worldbody.add_body(name=BLOCK)
         block.add_freejoint(name=BLOCK)

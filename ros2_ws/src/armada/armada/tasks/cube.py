@@ -77,10 +77,13 @@ class CubeTask:
     def staged(self, config: RobotConfig, rise_m: float = 0.0) -> RobotConfig:
         """The same robot, with the table laid for this task."""
         table = config.table.raised(rise_m)
-        return config.model_copy(update={"table": table, "fixtures": self.fixtures(table)})
+        layout = {"table": table, "fixtures": self.fixtures(table), "station": None}
+        return config.model_copy(update=layout)
 
     def check_scene(self, config: RobotConfig) -> None:
         """Refuse a table that is not laid as in training."""
+        if config.station:
+            raise ConfigError("The policy needs a clear table. Remove `station` from robot.yaml.")
         wanted, found = self.fixtures(config.table), config.fixtures
         if wanted.keys() != found.keys() or not all(
             np.allclose(_extent(box), _extent(found[name]), 0, _FIXTURE_TOLERANCE_M)

@@ -1,34 +1,45 @@
-"""What a policy runner needs to know of a task, and the tasks that there are."""
+"""What a policy runner needs to know of a task."""
 
 from dataclasses import dataclass
 from typing import Protocol
-
-import numpy as np
 
 from armada.arrays import Floats
 from armada.errors import RefusedError
 from armada.geometry import pose_error
 from armada.policy.observation import Senses
 from armada.robot.config import RobotConfig
-from armada.tasks.cube import CUBE_TASKS, TIME_LIMIT_S, CubeTask, is_at_goal
+from armada.tasks.cube import TIME_LIMIT_S, CubeTask, is_at_goal
 
 # The tracker must show the cube this well inside the tolerance, to leave room for its own error.
 _DONE_SHARE = 0.8
 _TOOL_TOLERANCE_M = 0.02
+DONE_S = 0.3  # For so long a task must look done.
+MAX_CUBE_AGE_S = 0.14
 
 
 class Task(Protocol):
     """The checks raise an `ArmadaError` that says what to change. By default they pass."""
 
     time_limit_s: float = TIME_LIMIT_S
-    # The fields of `Senses` that it reads beyond the arm's own. The runner waits until they are
-    # fresh. A task that reads no goal has none, and its episodes simply run their time.
+    # What it reads beyond the arm's own state. The runner waits until those are fresh.
+    # A task that reads no goal has none, and its episodes simply run their time.
     senses: frozenset[str] = frozenset()
+    max_cube_age_s: float = MAX_CUBE_AGE_S
+    # With a skill: the key of its section in `action`, its number of axes, and the terms it adds.
+    action_form: tuple[str, int | None] | None = None
+    skill_terms: tuple[str, ...] = ()
+
+    def staged(self, config: RobotConfig) -> RobotConfig:
+        """The same robot, laid out for this task."""
+        return config
 
     def check_scene(self, config: RobotConfig) -> None:
         return
 
     def check_goal(self, config: RobotConfig, base_from_goal: Floats) -> None:
+        return
+
+    def check_amount(self, amount: float | None) -> None:
         return
 
     def check_start(self, config: RobotConfig, senses: Senses) -> None:
@@ -39,6 +50,7 @@ class Task(Protocol):
 
 
 CUBE, GOAL = "base_from_cube", "base_from_goal"
+AMOUNT, SCALE = "goal_amount", "scale"
 
 
 class NoGoal(Task):
@@ -69,6 +81,9 @@ class CubeGoal(Task):
     cube: CubeTask
     senses = frozenset({CUBE, GOAL})
 
+    def staged(self, config: RobotConfig) -> RobotConfig:
+        return self.cube.staged(config)
+
     def check_scene(self, config: RobotConfig) -> None:
         self.cube.check_scene(config)
 
@@ -80,11 +95,3 @@ class CubeGoal(Task):
 
     def is_done(self, senses: Senses) -> bool:
         return bool(is_at_goal(senses.base_from_cube, senses.base_from_goal, _DONE_SHARE))
-
-
-TASKS: dict[str, Task] = {
-    "none": NoGoal(),
-    "reach": ToolGoal(tolerance_rad=np.inf),
-    "reach_pose": ToolGoal(tolerance_rad=0.1),
-    **{name: CubeGoal(task) for name, task in CUBE_TASKS.items()},
-}

@@ -7,7 +7,7 @@ import numpy as np
 
 from armada.arrays import Floats
 from armada.geometry import pose_error
-from armada.robot.clearance import clearances_m
+from armada.robot.clearance import clearances_m, joint_margins_rad
 from armada.robot.config import ProfileConfig, RobotConfig, Side
 from armada.robot.model import ArmModel
 from armada.robot.scene import joint_addresses
@@ -76,7 +76,7 @@ class _Boundaries(mink.Limit):
         self.tool = list(config.arms).index(side)
         self._clearance_m = clearances_m(config, model, profile.tool_may_touch_table)
         self._clearance_m += _SPARE_M * (self._clearance_m > 0)
-        margin_rad = config.limits.joint_margin_rad + _SPARE_RAD
+        margin_rad = joint_margins_rad(config, profile)[self._arm] + _SPARE_RAD
         self.low_rad = model.lowest_rad[self._arm] + margin_rad
         self.high_rad = model.highest_rad[self._arm] - margin_rad
 

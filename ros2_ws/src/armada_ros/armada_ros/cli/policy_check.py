@@ -8,7 +8,8 @@ import numpy as np
 
 from armada.errors import ArmadaError
 from armada.policy.actor import Actor
-from armada.policy.folder import EXAMPLE_TOLERANCE, Policy, find_policy
+from armada.policy.folder import EXAMPLE_TOLERANCE, SEAL_KEY, Policy, find_policy
+from armada.policy.network import Network
 from armada.robot.config import RobotConfig
 from armada_ros.cli.common import Report, add_json, add_robot, config_of, positive_int, seed
 
@@ -61,8 +62,11 @@ def _check(args: argparse.Namespace) -> Report:
 def _folder_checks(policy: Policy) -> Iterator[Check]:
     """Loading has passed these."""
     manifest, network = policy.manifest, policy.infer
-    yield Check("hash", "ok", f"The model is {manifest.model_sha256[:12]}.")
-    if policy.is_sealed:
+    if not isinstance(network, Network):
+        yield Check("model", "ok", "There is none: this is a plain controller, and not learned.")
+        return
+    yield Check("hash", "ok", f"The model is {manifest.model_sha256!s:.12}.")
+    if SEAL_KEY in network.metadata:
         yield Check("contract", "ok", f"As sealed in the model, at {manifest.rate_hz:g} Hz.")
     else:
         detail = "The model does not carry it, so an edit of the manifest would go unnoticed."
@@ -109,7 +113,7 @@ def _simulation(policy: Policy, config: RobotConfig, seconds: int, seed: int) ->
 
     trial = try_policy(policy, config, seconds, seed)
     ticks = max(trial.ticks, 1)
-    share, rules = trial.gated_ticks / ticks, {n: c / ticks for n, c in trial.rules.most_common()}
+    share, rules = trial.gated_share, {n: c / ticks for n, c in trial.rules.most_common()}
     ran = f"It acted for {trial.ticks / config.servo_hz:.1f} simulated seconds. {trial.problem}"
     yield Check("simulation", "failed" if trial.problem else "ok", ran.strip())
     listed = ", ".join(f"{rule} {part:.0%}" for rule, part in rules.items())
@@ -119,6 +123,8 @@ def _simulation(policy: Policy, config: RobotConfig, seconds: int, seed: int) ->
         f"It stepped in on {share:.0%} of ticks" + (f": {listed}." if listed else "."),
         {"gated_share": share, "gate_rules": rules},
     )
+    if not policy.manifest.model_sha256:
+        return
     if not policy.manifest.usual_inputs:
         yield Check("inputs", "warning", "The training range is unknown, so none can be flagged.")
     elif unusual := ", ".join(trial.unusual_inputs):

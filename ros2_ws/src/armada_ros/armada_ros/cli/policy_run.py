@@ -12,6 +12,7 @@ from armada.ipc.requests import Message
 from armada.paths import state_dir
 from armada.policy.folder import Policy, find_policy
 from armada.robot.config import load_config
+from armada.tasks.task import AMOUNT
 from armada_ros.cli.common import (
     Report,
     add_hardware,
@@ -26,6 +27,7 @@ from armada_ros.stack import StackOptions, policy_node
 
 _POLICY_HELP = "a policy folder, or a shipped policy's name"
 _GOAL_HELP = "x,y,z in metres, then optionally a quaternion x,y,z,w"
+_AMOUNT_HELP = "with --goal, for a scoop: how full, such as 0.7"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +35,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--shadow", action="store_true", help="use the sensors; command nothing")
     _add_request(parser)
     series = parser.add_argument_group("episodes", "Without these, it serves goals until Ctrl-C.")
-    series.add_argument("--episodes", type=positive_int, metavar="N", help="with a reset for each")
+    series.add_argument(
+        "--episodes", type=positive_int, metavar="N", help="with a reset for each (with --goal: 1)"
+    )
     goals = series.add_mutually_exclusive_group()
     goals.add_argument("--goal", type=_pose, help=f"{_GOAL_HELP} (default: wait for one)")
-    goals.add_argument("--seed", type=seed, help="draw a cube task's goals")
+    goals.add_argument("--seed", type=seed, help="draw the goals")
+    series.add_argument("--amount", type=float, metavar="SHARE", help=_AMOUNT_HELP)
     series.add_argument("--log", type=Path, metavar="FILE", help="where each outcome is appended")
     parser.set_defaults(run=_run)
 
 
 def configure_start(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--goal", type=_pose, help=_GOAL_HELP)
+    parser.add_argument("--amount", type=float, metavar="SHARE", help=_AMOUNT_HELP)
     _add_request(parser)
-    parser.set_defaults(run=lambda args: _request(args, {"op": "start", "goal": args.goal}))
+    parser.set_defaults(
+        run=lambda args: _request(args, {"op": "start", "goal": args.goal, "amount": args.amount})
+    )
 
 
 def configure_stop(parser: argparse.ArgumentParser) -> None:
@@ -82,22 +90,24 @@ def _run(args: argparse.Namespace) -> Report:
     policy.task.check_scene(config)
     options = StackOptions(args.hardware, arms, config=config_path)
     launcher = Launcher(args.hardware, [policy_node(options, folder, args.shadow)])
-    if args.episodes:
+    if args.amount is not None and not (args.goal and AMOUNT in policy.senses):
+        raise ConfigError("--amount goes with --goal and a scooping policy. Add one, or omit it.")
+    if count := args.episodes or int(bool(args.goal)):
         log = args.log or state_dir(args.hardware) / "policy_episodes.jsonl"
-        series = Series(launcher, args.hardware, config, args.goal, args.seed, log)
+        series = Series(launcher, args.hardware, config, args.goal, args.amount, args.seed, log)
         series.check(policy, args.shadow)
         with launcher:
-            episodes = series.run(args.episodes)
+            episodes = series.run(count)
         successes = sum(episode["success"] is True for episode in episodes)
         labelled = sum(episode["success"] is not None for episode in episodes)
         return Report(
             {"episodes": episodes, "successes": successes, "labelled": labelled, "log": str(log)},
-            f"{len(episodes)} of {args.episodes} episodes ran. {successes} of the {labelled} with "
+            f"{len(episodes)} of {count} episodes ran. {successes} of the {labelled} with "
             f"a label succeeded. The log is {log}.",
-            len(episodes) == args.episodes,
+            len(episodes) == count,
         )
-    if args.goal or args.log or args.seed is not None:
-        raise ConfigError("--goal, --seed and --log go with --episodes. Add that.")
+    if args.log or args.seed is not None:
+        raise ConfigError("--seed and --log go with --episodes. Add that.")
     with launcher:
         launcher.wait()
     return Report({}, "")

@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty, Float64MultiArray, Header
+from std_msgs.msg import Empty, Float64, Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from armada.arrays import Floats
@@ -24,7 +24,7 @@ from armada.ipc.roles import running_roles
 from armada.perception.sighting import CubeSighting
 from armada.planning.trajectory import Trajectory
 from armada.policy.folder import Policy
-from armada.policy.runner import JointReading, Phase, PolicyRunner
+from armada.policy.runner import JointReading, Phase, PolicyRunner, split_command
 from armada_ros.messages import (
     diagnostic_values,
     diagnostics_message,
@@ -47,6 +47,7 @@ class TopicPort:
         self._sender = node.get_name()
         self._commands = node.create_publisher(JointState, f"{prefix}/joint_command", 1)
         self._routes = node.create_publisher(JointTrajectory, f"{prefix}/joint_trajectory", 10)
+        self._grips = node.create_publisher(JointState, f"{prefix}/gripper_command", 1)
 
     def is_heard(self) -> bool:
         return self._routes.get_subscription_count() > 0
@@ -64,9 +65,12 @@ class TopicPort:
         )
 
     def command(self, names: list[str], values: Floats) -> None:
-        self._commands.publish(
-            JointState(header=self._header(), name=names, position=values.tolist())
-        )
+        command = JointState(header=self._header(), name=names)
+        command.position, command.velocity, command.effort = split_command(values, len(names))
+        self._commands.publish(command)
+
+    def grip(self, force_n: float) -> None:
+        self._grips.publish(JointState(header=self._header(), position=[0.0], effort=[force_n]))
 
     def hold(self) -> None:
         self._routes.publish(JointTrajectory(header=self._header()))
@@ -88,6 +92,7 @@ class PolicyNode(StackNode):
         self._joints: JointReading | None = None
         self._cube: CubeSighting | None = None
         self._goal: PoseStamped | None = None
+        self._amount: float | None = None
         self._requests: RequestServer | None = None
         self._due_s, self._reported_at_s, self._reported = time.monotonic(), 0.0, ""
         self._episodes = 0
@@ -95,6 +100,8 @@ class PolicyNode(StackNode):
         # Read only when a step is due, which costs a tenth of taking every message.
         self.create_subscription(JointState, "joint_states", self._take_joints, _LATEST)
         self.create_subscription(PoseWithCovarianceStamped, "cube/pose", self._take_cube, _LATEST)
+        self.create_subscription(Float64, "scale", self._take_scale, _LATEST)
+        self.create_subscription(Float64, "goal_amount", self._take_amount, 1)
         self.create_subscription(PoseStamped, "goal", self._take_goal, 1)
         self.create_subscription(Empty, "policy/takeover", lambda _: self._give_way(), 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._take_diagnostics, 50)
@@ -109,16 +116,16 @@ class PolicyNode(StackNode):
 
     def step(self, executor: SingleThreadedExecutor) -> None:
         runner = self._runner
-        period_s = 1 / runner.policy.manifest.rate_hz
+        period_s = 1 / runner.actor.rate_hz
         self._due_s = max(self._due_s + period_s, time.monotonic() - period_s)
         time.sleep(max(self._due_s - time.monotonic(), 0))
-        for _ in range(7):  # Each turn takes one message.
+        for _ in range(8):  # Each turn takes one message.
             executor.spin_once(timeout_sec=0)
         if self._joints and self._is_ready():
             if goal := self._goal:
                 self._goal, self._episodes = None, self._episodes + 1
                 try:
-                    self._begin(pose_in_base(goal, self.config.base_frame))
+                    self._begin(pose_in_base(goal, self.config.base_frame), self._amount)
                 except RefusedError as refusal:
                     runner.abandon(str(refusal))
             steps = runner.steps
@@ -152,7 +159,7 @@ class PolicyNode(StackNode):
             case "start":
                 if self._runner.has_goal and request["goal"] is None:
                     raise RefusedError("This policy needs a goal. Give --goal.")
-                self._begin(np.array(request["goal"] or np.eye(4)))
+                self._begin(np.array(request["goal"] or np.eye(4)), request.get("amount"))
                 self._episodes += 1
             case "stop":
                 self._give_way()
@@ -163,8 +170,8 @@ class PolicyNode(StackNode):
                 self._folder, self._runner, self._acted_at_s = folder, runner, []
         return self._status()
 
-    def _begin(self, base_from_goal: Floats) -> None:
-        self._runner.begin(base_from_goal, time.monotonic(), self._free_arm())
+    def _begin(self, base_from_goal: Floats, amount: float | None) -> None:
+        self._runner.begin(base_from_goal, time.monotonic(), self._free_arm(), amount)
         self._acted_at_s = []
 
     def _free_arm(self) -> JointReading:
@@ -194,6 +201,12 @@ class PolicyNode(StackNode):
     def _take_goal(self, goal: PoseStamped) -> None:
         self._goal = goal
 
+    def _take_amount(self, amount: Float64) -> None:
+        self._amount = amount.data
+
+    def _take_scale(self, reading: Float64) -> None:
+        self._runner.weigh(reading.data, time.monotonic())
+
     def _take_joints(self, message: JointState) -> None:
         names = [joint.name for joint in self.config.joints]
         if not set(names) <= set(message.name):
@@ -214,7 +227,7 @@ class PolicyNode(StackNode):
     def _take_diagnostics(self, message: DiagnosticArray) -> None:
         if not (robot := diagnostic_values(message, f"{self.get_namespace()}/arm")):
             return
-        if robot["fixtures"] != ",".join(self.config.fixtures):
+        if robot["fixtures"] != self.config.layout:
             raise ConfigError(
                 "The robot runs with other fixtures than this node. Give both the same robot.yaml."
             )
@@ -232,6 +245,7 @@ class PolicyNode(StackNode):
             "model_sha256": runner.policy.manifest.model_sha256,
             "task": runner.policy.manifest.task,
             "goal": None if goal is None else np.r_[goal[:3, 3], quat_xyzw_of(goal)].tolist(),
+            "goal_amount": runner.goal_amount,
             "shadow": self._shadow,
             "episode": self._episodes,
             "phase": runner.phase,

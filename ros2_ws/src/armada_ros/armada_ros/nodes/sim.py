@@ -8,6 +8,7 @@ import cv2
 from geometry_msgs.msg import PoseStamped
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
 
 from armada.calibration.store import Store
 from armada.clock import SystemClock
@@ -39,6 +40,7 @@ class SimNode(StackNode):
         self._opened = ExitStack()
         self._joints = self.create_publisher(JointState, "truth/joint_states", 10)
         self._cube = self.create_publisher(PoseStamped, "truth/cube_pose", 10)
+        self._scale = self.create_publisher(Float64, "scale", 10)
 
     def open(self) -> None:
         cv2.setNumThreads(1)
@@ -111,6 +113,8 @@ class SimNode(StackNode):
         cube.header.frame_id = self.config.base_frame
         self._joints.publish(joints)
         self._cube.publish(cube)
+        if truth.scale_kg is not None:
+            self._scale.publish(Float64(data=truth.scale_kg))
 
 
 def _close_input(child: subprocess.Popen[bytes]) -> None:

@@ -19,7 +19,7 @@ from armada.policy.observation import (
     Term,
 )
 from armada.robot.config import Tool
-from armada.tasks.task import TASKS
+from armada.tasks.catalogue import TASKS
 
 Source = Literal["isaac_lab", "rsl_rl", "mjlab", "rl_games", "sb3_ppo", "sb3_sac", "armada", "onnx"]
 BOUNDED_SOURCES = ("rl_games", "sb3_ppo", "sb3_sac")

@@ -1,0 +1,1 @@
+"""What the stations add to the simulation. All are batched, for the trainer too."""

@@ -1,0 +1,88 @@
+"""Carrying the cup, as a batched Gymnasium environment."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armada.arrays import Flags, Floats
+from armada.errors import ConfigError
+from armada.policy.action import CarrySpec, Range
+from armada.policy.manifest import Contract
+from armada.robot.config import SHIPPED_CONFIG
+from armada.sim.props.cup import PUSH_S, Cup
+from armada_learn.cup_reward import PRESETS, Stride
+from armada_learn.held_contracts import cup_contract
+from armada_learn.held_env import HeldEnv
+
+_CARRIES = {
+    "steering": CarrySpec(
+        duration_s=1.25,
+        stiffness_n_m=(200, 200, 400),
+        damping_ratio=(1, 1, 1),
+        lean=1,
+        offset_m=0.02,
+        tilt_rad=0.15,
+    ),
+    "variable": CarrySpec(
+        duration_s=1.25,
+        stiffness_n_m=Range(low=(10,) * 3, high=(400,) * 3),
+        damping_ratio=Range(low=(0.7,) * 3, high=(1.5,) * 3),
+        offset_m=0.02,
+    ),
+}
+
+
+class CupEnv(HeldEnv):
+    """`controller` is "steering", "variable", or a contract. `info["truth"]` is for a critic."""
+
+    prop: Cup
+    training_defaults = {  # noqa: RUF012
+        "algo": "sac",
+        "steps": 3_000_000,
+        "num_envs": 256,
+        "steps_per_update": 8,
+        "batch": 256,
+        "discount": 0.95,
+        "n_step": 3,
+        "target_entropy": -1.0,
+    }
+
+    def __init__(
+        self,
+        controller: str | Contract,
+        num_envs: int,
+        config: Path | str = SHIPPED_CONFIG,
+        training: bool = False,
+        seed: int = 0,
+        preset: str = "corrected",
+    ) -> None:
+        if preset not in PRESETS:
+            raise ConfigError(f"There is no preset {preset!r}. Use {' or '.join(PRESETS)}.")
+        contract = cup_contract(_CARRIES[controller]) if isinstance(controller, str) else controller
+        super().__init__(contract, num_envs, config, training, seed)
+        self._reward = PRESETS[preset]
+
+    def step(self, actions: Floats) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
+        self._previous_action, self._previous_up = self.skill.action, self.prop.up.copy()
+        self._rise_share = np.zeros(self.num_envs)
+        return super().step(actions)
+
+    def _after_tick(self) -> None:
+        self._rise_share = np.maximum(self._rise_share, self.prop.rise_share)
+
+    def _judge(self, observations: Any) -> tuple[Floats, Flags]:
+        cup = self.prop
+        turn_rad_s = np.linalg.norm(cup.up - self._previous_up, axis=1) * self.contract.rate_hz
+        is_last = cup.age_s > self.task.episode_s - 1e-6
+        actions = self.skill.action, self._previous_action
+        return self._reward(cup, Stride(*actions, self._rise_share, turn_rad_s, is_last))
+
+    def _truth(self) -> tuple[Floats, dict[str, Any]]:
+        cup, slosh = self.prop, self.prop.slosh
+        since_s = cup.age_s[:, None] - cup.push_at_s
+        water = [slosh.slope, slosh.slope_rate, cup.rise_share, slosh.frequency_rad_s]
+        rest = [cup.radius_m / cup.freeboard_m, cup.mass_kg, np.isfinite(cup.arrived_s)]
+        is_fresh = ((since_s > 0) & (since_s < PUSH_S / 2)).any(axis=1)
+        pushes = [cup.push_n[:, :2], (since_s < 0).sum(axis=1), is_fresh]
+        return np.zeros(0), {"truth": np.column_stack(water + rest + pushes)}

@@ -1,0 +1,36 @@
+"""`armada policy stage`: write a robot.yaml whose table is laid out for a policy."""
+
+import argparse
+from pathlib import Path
+
+from armada.documents import save_document
+from armada.errors import ConfigError
+from armada.policy.folder import Policy, find_policy
+from armada_ros.cli.common import Report, add_json, add_robot, config_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("policy", help="a policy folder, or a shipped policy's name")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the new robot.yaml")
+    add_robot(parser)
+    add_json(parser)
+    parser.set_defaults(run=_stage)
+
+
+def _stage(args: argparse.Namespace) -> Report:
+    policy, config = Policy(find_policy(args.policy)), config_of(args)
+    policy.side_in(config)
+    staged = policy.task.staged(config)
+    if args.file.exists():
+        raise ConfigError(f"{args.file} exists. Name another file, or delete it.")
+    try:
+        save_document(args.file, staged)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {args.file}: {error.strerror}. Name another.") from None
+    changed = [key for key, value in staged if value != getattr(config, key)]
+    return Report(
+        {"config": str(args.file), "changed": changed},
+        f"Wrote {args.file}, with {' and '.join(changed) or 'nothing'} changed. Lay out the table "
+        f"as it says, and start the robot with --profile {policy.manifest.profile} and that "
+        "--config.",
+    )
