@@ -11,7 +11,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import NonlinearConstraint, minimize
 from scipy.special import expit
 
 from armada.documents import save_document
@@ -28,12 +28,12 @@ from armada_learn.held_contracts import cup_contract
 POLICIES = Path(__file__).parents[2] / "policies"
 # Each parameter's first guess, least and most. Stiffnesses are searched as powers of ten.
 SHARED = {
-    "duration_s": (1.2, 1.1, 1.3),
+    "duration_s": (1.1, 1.0, 1.2),
     "x": (2, 1, 2.6),
     "y": (2, 1, 2.6),
     "z": (2, 1, 2.6),
     "ratio": (1, 0.3, 1.5),
-    "wrist": (3, 0.5, 5),
+    "wrist": (4, 0.5, 5),
 }
 PLAIN = {
     "cup-fixed": SHARED,
@@ -41,7 +41,7 @@ PLAIN = {
     "cup-leaning": SHARED | {"lean": (0.9, 0.4, 1.3)},
 }
 LEARNED = ("cup-variable", "cup")
-TRIALS, TUNING_EPISODES = 100, 256
+TRIALS, TUNING_EPISODES = 80, 192
 
 
 def contract_of(name, values):
@@ -53,22 +53,28 @@ def contract_of(name, values):
     )
 
 
-def risk(values, name):
-    """The share that spill or are late, smoothed, on one set of training episodes."""
+@functools.cache
+def trial(name, values):
+    """On one set of training episodes: the smoothed share that overflow, and the latest arrivals."""
     # Under this preset a spill does not end an episode.
     env = CupEnv(contract_of(name, values), TUNING_EPISODES, preset="tutorial")
     env.reset(seed=0)
     for _ in range(round(env.task.episode_s * env.contract.rate_hz) - 1):
         env.step(np.zeros(env.action_space.shape))
-    overflow = expit((env.prop.peak_rise_share - 1) / 0.05)
-    late = expit((env.prop.outcome()["travel_time_s"] - CUP_DEADLINE_S) / 0.005)
-    return 1 - np.mean((1 - overflow) * (1 - late))
+    times_s = env.prop.outcome()["travel_time_s"]
+    return expit((env.prop.peak_rise_share - 1) / 0.07).mean(), times_s.mean() + 2.5 * times_s.std()
 
 
 def tune(name):
     first, *bounds = np.array(list(PLAIN[name].values())).T
-    options = {"maxfev": TRIALS, "scale": True, "initial_tr_radius": 0.5}
-    best = minimize(risk, first, name, "COBYQA", bounds=np.transpose(bounds), options=options)
+    best = minimize(
+        lambda values: trial(name, tuple(values))[0],
+        first,
+        method="COBYQA",
+        bounds=np.transpose(bounds),
+        constraints=NonlinearConstraint(lambda v: trial(name, tuple(v))[1], 0, CUP_DEADLINE_S),
+        options={"maxfev": TRIALS, "scale": True, "initial_tr_radius": 0.6},
+    )
     manifest = Manifest(**dict(contract_of(name, best.x)), format_version=1)
     save_document(POLICIES / name / MANIFEST_FILE, manifest)
     return f"{name}: risk {best.fun:.3f} after {best.nfev} trials"

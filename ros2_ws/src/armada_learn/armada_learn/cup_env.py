@@ -17,15 +17,15 @@ from armada_learn.held_env import HeldEnv
 
 _CARRIES = {
     "steering": CarrySpec(
-        duration_s=1.25,
-        stiffness_n_m=(200, 200, 400),
+        duration_s=1.08,
+        stiffness_n_m=(100, 100, 100),
         damping_ratio=(1, 1, 1),
-        lean=1,
+        lean=0.8,
         offset_m=0.02,
-        tilt_rad=0.15,
+        tilt_rad=0.12,
     ),
     "variable": CarrySpec(
-        duration_s=1.25,
+        duration_s=1.08,
         stiffness_n_m=Range(low=(10,) * 3, high=(400,) * 3),
         damping_ratio=Range(low=(0.7,) * 3, high=(1.5,) * 3),
         offset_m=0.02,

@@ -18,7 +18,7 @@ _CUP_TERMS = (
 )
 
 
-def cup_contract(carry: CarrySpec, wrist_stiffness: float = 4.0) -> Contract:
+def cup_contract(carry: CarrySpec, wrist_stiffness: float = 5.0) -> Contract:
     """The joints' own springs are weak, so that the Cartesian one decides."""
     gains = {
         "stiffness": (12, 18, 18, 12, wrist_stiffness, wrist_stiffness),
@@ -44,7 +44,7 @@ def scoop_contract(task: str) -> Contract:
 def puck_contract() -> Contract:
     terms = "mallet mallet_to_puck puck_velocity puck_position puck_goal"
     jog = JogSpec(low=(0.29, -0.25), high=(0.44, -0.07), top_speed=(0.4, 0.4))
-    return _contract("puck", (0.143, 0.188, 0.171, -0.184, -1.382, 1.036), terms, _FIRM, jog=jog)
+    return _contract("puck", (0.134, 0.192, 0.184, -0.165, -1.329, 1.058), terms, _FIRM, jog=jog)
 
 
 def _contract(

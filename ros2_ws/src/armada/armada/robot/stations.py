@@ -19,7 +19,7 @@ _WALL_M = 0.006
 
 # The top of this slab is the playing surface. It rises towards +y.
 RINK = Box(centre_m=(0.36, 0.04, 0.53), size_m=(0.4, 0.72, 0.006), roll_rad=0.05)
-PUCK_RADIUS_M, PUCK_HEIGHT_M, MALLET_RADIUS_M = 0.045, 0.02, 0.035
+PUCK_RADIUS_M, PUCK_HEIGHT_M, MALLET_RADIUS_M = 0.045, 0.03, 0.035
 
 
 class Item(NamedTuple):

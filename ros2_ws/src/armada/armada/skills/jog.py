@@ -15,7 +15,7 @@ from armada.tasks.held import SCOOP_TASKS
 _SPEED_LAG_S, _BRAKING_S = 0.05, 0.1
 _SETTLING_S = 0.2  # Of the difference between where the item starts and where it is meant to.
 _MEMORY_S = 0.3
-_HOVER_M = 0.01
+_HOVER_M = 0.016  # The hand dips by a centimetre in a hard stroke.
 _RINK_NORMAL = np.array([0, -np.sin(RINK.roll_rad), np.cos(RINK.roll_rad)])
 _SLIDING_M_S2 = np.array([0, -GRAVITY_M_S2 * np.sin(RINK.roll_rad)])
 _VELOCITY_SPAN_S = 0.045  # Over less, the tracker's noise would swamp the puck's velocity.

@@ -13,9 +13,9 @@ from armada.robot.stations import PUCK_HEIGHT_M, STATIONS, TABLE_TOP_M, rink_hei
 from armada.tasks.task import AMOUNT, CUBE, DONE_S, GOAL, SCALE, Task
 from armada.vessels import Cylinder, Hemisphere, Vessel
 
-CUP_DEADLINE_S, CUP_TOLERANCE_M, CUP_ARRIVAL_M_S = 1.1, 0.02, 0.1
+CUP_DEADLINE_S, CUP_TOLERANCE_M, CUP_ARRIVAL_M_S = 1.0, 0.02, 0.1
 SCOOP_TOLERANCE_M, SCOOP_AMOUNTS, _SCOOP_DONE_AMOUNT = 0.03, (0.3, 0.9), 0.05
-PUCK_TOLERANCE_M = 0.045
+PUCK_TOLERANCE_M = 0.04
 _GOAL_SLACK_M, _TABLE_SLACK_M = 0.01, 0.005
 _PUCK_EXPOSURE_S = 0.002
 _ITEM_TERMS = (
@@ -158,5 +158,5 @@ SCOOP_TASKS = {
 HELD_TASKS: dict[str, HeldTask] = {
     "cup": CupTask("cup", (0.3, 0.13, 0.66), (0.34, 0.16, 0.68), CUP_DEADLINE_S + 0.5),
     **SCOOP_TASKS,
-    "puck": PuckTask("rink", (0.24, 0.06, 0.55), (0.48, 0.34, 0.55), 5.0),
+    "puck": PuckTask("rink", (0.24, 0.14, 0.55), (0.48, 0.34, 0.55), 5.0),
 }

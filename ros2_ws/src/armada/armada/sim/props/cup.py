@@ -16,7 +16,7 @@ from armada.vessels import WATER_KG_M3
 # Each is drawn evenly between its bounds.
 RADIUS_M, DEPTH_M, FREEBOARD_M = (0.030, 0.036), (0.05, 0.06), (0.009, 0.011)
 SLOSH_DAMPING, FRICTION = (0.005, 0.03), (0.4, 1.0)
-PUSHES, PUSH_N, PUSH_S, PUSH_AT_S = 2, (0.3, 0.8), 0.1, (0.1, CUP_DEADLINE_S)
+PUSHES, PUSH_N, PUSH_S, PUSH_AT_S = 2, (0.3, 0.7), 0.1, (0.1, CUP_DEADLINE_S)
 _EMPTY_KG = 0.02
 _JERK_LAG_S = 0.02  # Friction makes single steps' accelerations jump.
 
