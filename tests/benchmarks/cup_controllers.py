@@ -66,16 +66,20 @@ def trial(name, values):
 
 
 def tune(name):
-    first, *bounds = np.array(list(PLAIN[name].values())).T
+    first, least, most = np.array(list(PLAIN[name].values())).T
+
+    def values(shares):
+        return tuple(least + shares * (most - least))
+
     best = minimize(
-        lambda values: trial(name, tuple(values))[0],
-        first,
+        lambda shares: trial(name, values(shares))[0],
+        (first - least) / (most - least),
         method="COBYQA",
-        bounds=np.transpose(bounds),
-        constraints=NonlinearConstraint(lambda v: trial(name, tuple(v))[1], 0, CUP_DEADLINE_S),
-        options={"maxfev": TRIALS, "scale": True, "initial_tr_radius": 0.6},
+        bounds=[(0, 1)] * len(first),
+        constraints=NonlinearConstraint(lambda s: trial(name, values(s))[1], 0, CUP_DEADLINE_S),
+        options={"maxfev": TRIALS, "initial_tr_radius": 0.2},
     )
-    manifest = Manifest(**dict(contract_of(name, best.x)), format_version=1)
+    manifest = Manifest(**dict(contract_of(name, values(best.x))), format_version=1)
     save_document(POLICIES / name / MANIFEST_FILE, manifest)
     return f"{name}: risk {best.fun:.3f} after {best.nfev} trials"
 

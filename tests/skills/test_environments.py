@@ -54,7 +54,9 @@ def test_a_weak_grip_drops_the_cup_and_the_skills_does_not(monkeypatch):
 
 
 def test_the_tutorials_reward_pays_for_arriving_even_with_the_water_spilt():
-    wild = play("CupVariable", lambda env, seen, step: (step < 12) * (-1) ** (step // 3), preset="tutorial")
+    wild = play(
+        "CupVariable", lambda env, seen, step: (step < 12) * (-1) ** (step // 3), preset="tutorial"
+    )
     assert wild["overflowed"].mean() > 0.5 and wild["return"].min() > 100
     with pytest.raises(ConfigError, match="corrected or tutorial"):
         play("Cup", None, preset="other")

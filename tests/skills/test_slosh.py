@@ -21,7 +21,8 @@ def move_m_s2(duration_s):
 
 
 @pytest.mark.parametrize(
-    ("radius_m", "depth_m", "hz", "damping"), [(0.03, 0.06, 3.903, 0.0063), (0.04, 0.08, 3.38, 0.0051)]
+    ("radius_m", "depth_m", "hz", "damping"),
+    [(0.03, 0.06, 3.903, 0.0063), (0.04, 0.08, 3.38, 0.0051)],
 )
 def test_first_mode_of_two_cups(radius_m, depth_m, hz, damping):
     assert frequency_rad_s(radius_m, depth_m) / (2 * np.pi) == pytest.approx(hz, abs=1e-3)

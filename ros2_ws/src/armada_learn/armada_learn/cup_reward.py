@@ -18,19 +18,22 @@ class Stride(NamedTuple):
     previous_action: Floats
     rise_share: Floats  # Of the freeboard, at its highest.
     turn_rad_s: Floats
+    haste: Floats  # The mean square of the arm joints' accelerations, in (10 rad/s²)².
     is_last: Flags
 
 
 def corrected(cup: Cup, stride: Stride) -> tuple[Floats, Flags]:
     """The path brings the cup to its goal, so progress needs no pay. Leaning is not punished."""
     change = stride.action - stride.previous_action
-    costs = np.minimum(stride.rise_share, 1) ** 2 + 0.05 * np.vecdot(change, change)
-    costs += 0.05 * np.tanh(np.linalg.norm(cup.jerk_m_s3, axis=1) / 20)
-    is_due = cup.age_s > CUP_DEADLINE_S - 0.1
-    costs += is_due * np.minimum(10 * cup.distance_m, 1)
+    costs = stride.rise_share**2 + 2 * stride.rise_share**6
+    costs += 0.1 * np.vecdot(change, change) + 0.02 * np.vecdot(stride.action, stride.action)
+    # Training has no gate, which would brake for these, and its braking spills.
+    costs += 0.1 * np.vecdot(cup.jerk_m_s3, cup.jerk_m_s3) / 30**2 + 0.5 * stride.haste
+    is_due = cup.age_s > CUP_DEADLINE_S - 0.11
+    costs += is_due * (20 * cup.distance_m + 3 * np.linalg.norm(cup.velocity_m_s, axis=1) ** 2)
     has_failed = cup.is_lost | (np.minimum(cup.arrived_s, cup.age_s) > CUP_DEADLINE_S)
-    # The 1 for each step survived keeps an early spill from being the cheap way out.
-    rewards = np.where(has_failed, _FAILURE, 1 - costs + _SUCCESS * stride.is_last)
+    # Each step survived pays, so that an early spill is never the cheap way out.
+    rewards = np.where(has_failed, _FAILURE, np.exp(-costs) + _SUCCESS * stride.is_last)
     return rewards, has_failed | stride.is_last
 
 

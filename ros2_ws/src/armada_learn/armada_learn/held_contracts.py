@@ -25,7 +25,7 @@ def cup_contract(carry: CarrySpec, wrist_stiffness: float = 5.0) -> Contract:
         "damping": (0.7, 1, 1, 0.6, 0.11, 0.15),
     }
     terms = _CUP_TERMS if carry.outputs.any() else "clock"
-    return _contract("cup", (0.211, 0.158, 0.208, -0.208, 0.158, 0), terms, gains, carry=carry)
+    return _contract("cup", (0.443, 0.664, -0.055, 0.055, 0.664, 0), terms, gains, carry=carry)
 
 
 def scoop_contract(task: str) -> Contract:

@@ -25,11 +25,11 @@ class ScoopEnv(HeldEnv):
     prop: Water
     training_defaults = {  # noqa: RUF012
         "algo": "goats",
-        "steps": 3_000_000,
+        "steps": 1_200_000,
         "num_envs": 128,
         "steps_per_update": 8,
         "batch": 256,
-        "discount": 0.96,
+        "discount": 0.985,  # With 0.96, a dip costs more than an empty scoop does at 40 %.
         "random_steps": 15_000,
     }
 

@@ -16,9 +16,9 @@ _HEAVIEST_KG, _LEAST_FRICTION, _GRIP_MARGIN = 0.27, 0.4, 1.5
 _ESTIMATE_DAMPING = 0.04
 _MOVED_KG = 1.0  # About what the Cartesian spring moves.
 _MAX_DAMPING_N_S_M = 18.0  # Twice this oscillates, with commands 20 ms late.
-# Corrections pass a critically damped filter, or each of the policy's steps would be a jolt.
-_FILTER_RAD_S = np.array([12.0, 12, 12, 25, 25])
-_LEAN_AHEAD_S = 0.02
+# Corrections and the lean pass a critically damped filter, or each change would be a jolt.
+_FILTER_RAD_S = np.array([12.0, 12, 12, 18, 18])
+_LEAN_AHEAD_S = 0.11  # The filter's delay, and the arm's.
 _VERTICAL = np.array([0.0, 0, 1])
 
 
@@ -76,11 +76,10 @@ class Carry(Skill):
         }
 
     def command(self, measured: Measured) -> Floats:
-        self._follow_action()
+        planned_m_s2 = self._planned(self.clock_s + _LEAN_AHEAD_S)[1]
+        self._follow_action(self.spec.lean * planned_m_s2[:, :2] / GRAVITY_M_S2)
         point_m = self._planned(self.clock_s + TICK_S)[0] + self._correction[:, :3]
-        planned_m_s2 = self._planned(self.clock_s + TICK_S + _LEAN_AHEAD_S)[1]
-        up = self.spec.lean * planned_m_s2 / GRAVITY_M_S2 + _VERTICAL
-        up[:, :2] += self._correction[:, 3:]
+        up = np.column_stack([self._correction[:, 3:], np.ones(len(point_m))])
         command = self.steering.command(point_m, up / np.sqrt(np.vecdot(up, up))[:, None])
         stiffness = _spanning(self.spec.stiffness_n_m, self._gain_action[:, :3])
         ratio = _spanning(self.spec.damping_ratio, self._gain_action[:, 3:])
@@ -92,11 +91,12 @@ class Carry(Skill):
         self.grip_n = _GRIP_MARGIN * needed_n
         return command
 
-    def _follow_action(self) -> None:
+    def _follow_action(self, lean: Floats) -> None:
         spec = self.spec
         wanted = np.zeros((len(self.action), 11))
         wanted[:, spec.outputs] = self.action
         error = wanted[:, :5] * np.repeat([spec.offset_m, spec.tilt_rad], [3, 2]) - self._correction
+        error[:, 3:] += lean
         self._correction_rate += (_FILTER_RAD_S * error - 2 * self._correction_rate) * (
             _FILTER_RAD_S * TICK_S
         )

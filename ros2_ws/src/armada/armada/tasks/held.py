@@ -156,7 +156,7 @@ SCOOP_TASKS = {
     "scoop-bucket": ScoopTask("bucket", *_OVER_TANK_M, 4.0, Cylinder(0.035, 0.04)),
 }
 HELD_TASKS: dict[str, HeldTask] = {
-    "cup": CupTask("cup", (0.3, 0.13, 0.66), (0.34, 0.16, 0.68), CUP_DEADLINE_S + 0.5),
+    "cup": CupTask("cup", (0.29, 0.11, 0.73), (0.33, 0.14, 0.755), CUP_DEADLINE_S + 0.5),
     **SCOOP_TASKS,
     "puck": PuckTask("rink", (0.24, 0.14, 0.55), (0.48, 0.34, 0.55), 5.0),
 }
