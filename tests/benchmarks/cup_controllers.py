@@ -42,6 +42,7 @@ PLAIN = {
 }
 LEARNED = ("cup-variable", "cup")
 TRIALS, TUNING_EPISODES = 80, 192
+LATEST_S = CUP_DEADLINE_S - 0.01  # Through the whole stack the cup arrives a tick later.
 
 
 def contract_of(name, values):
@@ -76,7 +77,7 @@ def tune(name):
         (first - least) / (most - least),
         method="COBYQA",
         bounds=[(0, 1)] * len(first),
-        constraints=NonlinearConstraint(lambda s: trial(name, values(s))[1], 0, CUP_DEADLINE_S),
+        constraints=NonlinearConstraint(lambda s: trial(name, values(s))[1], 0, LATEST_S),
         options={"maxfev": TRIALS, "initial_tr_radius": 0.2},
     )
     manifest = Manifest(**dict(contract_of(name, values(best.x))), format_version=1)

@@ -18,7 +18,7 @@ from armada_learn.held_env import HeldEnv
 
 _CARRIES = {
     "steering": CarrySpec(
-        duration_s=1.09,
+        duration_s=1.07,
         stiffness_n_m=(100, 100, 100),
         damping_ratio=(1, 1, 1),
         lean=0.8,
@@ -26,7 +26,7 @@ _CARRIES = {
         tilt_rad=0.07,
     ),
     "variable": CarrySpec(
-        duration_s=1.09,
+        duration_s=1.07,
         stiffness_n_m=Range(low=(10,) * 3, high=(400,) * 3),
         damping_ratio=Range(low=(0.7,) * 3, high=(1.5,) * 3),
         offset_m=0.02,
@@ -40,7 +40,7 @@ class CupEnv(HeldEnv):
     prop: Cup
     training_defaults = {  # noqa: RUF012
         "algo": "sac",
-        "steps": 500_000,
+        "steps": 400_000,
         "num_envs": 256,
         "steps_per_update": 8,
         "batch": 256,

@@ -9,6 +9,7 @@ from armada.sim.props.cup import Cup
 from armada.tasks.held import CUP_DEADLINE_S
 
 _SUCCESS, _FAILURE = 5.0, -10.0
+_DUE_S = CUP_DEADLINE_S - 0.015  # Through the whole stack the cup arrives a little later.
 
 
 class Stride(NamedTuple):
@@ -29,9 +30,9 @@ def corrected(cup: Cup, stride: Stride) -> tuple[Floats, Flags]:
     costs += 0.1 * np.vecdot(change, change) + 0.02 * np.vecdot(stride.action, stride.action)
     # Training has no gate, which would brake for these, and its braking spills.
     costs += 0.1 * np.vecdot(cup.jerk_m_s3, cup.jerk_m_s3) / 30**2 + 0.5 * stride.haste
-    is_due = cup.age_s > CUP_DEADLINE_S - 0.11
+    is_due = cup.age_s > _DUE_S - 0.1
     costs += is_due * (20 * cup.distance_m + 3 * np.linalg.norm(cup.velocity_m_s, axis=1) ** 2)
-    has_failed = cup.is_lost | (np.minimum(cup.arrived_s, cup.age_s) > CUP_DEADLINE_S)
+    has_failed = cup.is_lost | (np.minimum(cup.arrived_s, cup.age_s) > _DUE_S)
     # Each step survived pays, so that an early spill is never the cheap way out.
     rewards = np.where(has_failed, _FAILURE, np.exp(-costs) + _SUCCESS * stride.is_last)
     return rewards, has_failed | stride.is_last
