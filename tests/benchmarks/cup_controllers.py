@@ -56,7 +56,7 @@ def contract_of(name, values):
 
 @functools.cache
 def trial(name, values):
-    """On one set of training episodes: the smoothed share that overflow, and the latest arrivals."""
+    """On one set of training episodes: the smoothed share that overflow, and a late arrival."""
     # Under this preset a spill does not end an episode.
     env = CupEnv(contract_of(name, values), TUNING_EPISODES, preset="tutorial")
     env.reset(seed=0)

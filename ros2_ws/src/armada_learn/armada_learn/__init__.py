@@ -12,6 +12,8 @@ for _task in ("push", "bump"):
 for _name, _maker, _options in (
     ("Cup", "cup_env:CupEnv", {"controller": "steering"}),
     ("CupVariable", "cup_env:CupEnv", {"controller": "variable"}),
+    ("CupTutorial", "cup_env:CupEnv", {"controller": "steering", "preset": "tutorial"}),
+    ("CupVariableTutorial", "cup_env:CupEnv", {"controller": "variable", "preset": "tutorial"}),
     ("Scoop", "scoop_env:ScoopEnv", {"task": "scoop"}),
     ("ScoopBucket", "scoop_env:ScoopEnv", {"task": "scoop-bucket"}),
     ("Puck", "puck_env:PuckEnv", {}),

@@ -133,7 +133,7 @@ class Server:
             raise RefusedError("The robot has no station. `armada policy stage` lays one out.")
         if request["op"] == "restock":
             station.restock(self._rig.rng, RESTOCK_WAIT_S)
-            station.prop.goal[:] = request["goal"]
+            station.prop.goal[:] = request.get("goal", 0)
         return station.outcome()
 
     def _lay_limp_arms_at_rest(self) -> Message:

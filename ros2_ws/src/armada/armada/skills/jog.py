@@ -39,6 +39,7 @@ class Jog(Skill):
     def command(self, measured: Measured) -> Floats:
         room = np.array([self._low - self._set_point, self._high - self._set_point])
         wanted = (self.action * self._top_speed).clip(*room / _BRAKING_S)
+        wanted = wanted.clip(-self._top_speed, self._top_speed)  # It may start outside its box.
         self._speed += (wanted - self._speed) * (TICK_S / _SPEED_LAG_S)
         self._set_point += self._speed * TICK_S
         self._misplaced *= 1 - TICK_S / _SETTLING_S

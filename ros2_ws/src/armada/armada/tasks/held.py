@@ -44,18 +44,21 @@ class HeldTask(Task):
         table = config.table
         if STATIONS[self.station].fixtures:
             table = table.raised(round(TABLE_TOP_M - table.top_m, 6))
-        return config.model_copy(update={"station": self.station, "fixtures": {}, "table": table})
+        return config.model_copy(update={"station": self.station, "table": table})
 
     def draw_goals(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform((*self.low_m, 0), (*self.high_m, 0), (count, 4))
 
     def check_scene(self, config: RobotConfig) -> None:
-        rise_m = self.staged(config).table.top_m - config.table.top_m
-        if config.station != self.station or config.fixtures or abs(rise_m) > _TABLE_SLACK_M:
+        if config.station != self.station:
             raise ConfigError(
-                f"The policy needs the station {self.station}, on a table as in training and with "
-                "no other fixtures. `armada policy stage POLICY FILE` writes such a robot.yaml; "
-                "start the robot with --config FILE."
+                f"The policy needs `station: {self.station}` in robot.yaml. Write such a file with "
+                "`armada policy stage POLICY FILE`, and start the robot with --config FILE."
+            )
+        if abs(self.staged(config).table.top_m - config.table.top_m) > _TABLE_SLACK_M:
+            raise ConfigError(
+                f"The station needs the table's top at {TABLE_TOP_M} m, and robot.yaml has "
+                f"{config.table.top_m:.4g}. Move the table, and then correct the file."
             )
 
     def check_goal(self, config: RobotConfig, base_from_goal: Floats) -> None:

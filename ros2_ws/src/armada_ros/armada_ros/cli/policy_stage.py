@@ -20,7 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _stage(args: argparse.Namespace) -> Report:
     policy, config = Policy(find_policy(args.policy)), config_of(args)
     policy.side_in(config)
-    staged = policy.task.staged(config)
+    # The gate must go on knowing where the table really is.
+    staged = policy.task.staged(config).model_copy(update={"table": config.table})
+    policy.task.check_scene(staged)
     if args.file.exists():
         raise ConfigError(f"{args.file} exists. Name another file, or delete it.")
     try:

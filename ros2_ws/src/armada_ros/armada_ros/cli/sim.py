@@ -29,6 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json(rest)
     rest.set_defaults(run=_rest)
 
+    restock = actions.add_parser("restock", help="refill a station's water, or let go its puck")
+    add_json(restock)
+    restock.set_defaults(run=_restock)
+
     for thing, what in (("cube", "the cube"), ("block", "a 40 mm block, for the gripper,")):
         place = actions.add_parser(thing, help=f"stand {what} on the table")
         place.add_argument("x_m", type=_finite, metavar="X", help="metres ahead of the post")
@@ -55,6 +59,11 @@ def _inject(args: argparse.Namespace) -> Report:
 def _rest(_: argparse.Namespace) -> Report:
     reply = _ask({"op": "rest"})
     return Report(reply, f"Laid at rest: {', '.join(reply['arms'])}.")
+
+
+def _restock(_: argparse.Namespace) -> Report:
+    _ask({"op": "restock"})
+    return Report({}, "The station is restocked. Its episode begins in half a second.")
 
 
 def _place(args: argparse.Namespace) -> Report:

@@ -23,7 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--algo", choices=["ppo", *ALGORITHMS], help="default: as for the shipped policy"
     )
     parser.add_argument(
-        "--preset", choices=["paper"], help="the ARMADA paper's 69 inputs, noise and gains"
+        "--preset",
+        choices=["paper", "tutorial"],
+        help="for ppo, the ARMADA paper's inputs and gains; for the cup, the tutorial's reward",
     )
     parser.add_argument("--seed", type=seed, default=0)
     parser.add_argument(
@@ -95,8 +97,10 @@ def _train(args: argparse.Namespace) -> Report:
         )
     if is_ppo:
         return _train_ppo(args, folder)
-    if args.preset:
-        raise ConfigError("--preset is for push and bump with ppo. Leave it out.")
+    if args.preset == "tutorial" and args.task.startswith("cup"):
+        env_id = env_id.replace("-v0", "Tutorial-v0")
+    elif args.preset:
+        raise ConfigError("The preset paper is for push and bump with ppo, and tutorial for cups.")
     run = Run(env_id, folder, args.algo, args.steps, args.seed, dict(args.set), args.config)
     result: dict[str, Any] = carry_out(run)
     figures = ", ".join(f"{name} {value:.4g}" for name, value in result["score"].items())
