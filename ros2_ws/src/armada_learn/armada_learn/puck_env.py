@@ -25,7 +25,7 @@ class PuckEnv(HeldEnv):
     touching_m = TOUCHING_M
     training_defaults = {  # noqa: RUF012
         "algo": "iwr",
-        "steps": 2_000_000,
+        "steps": 3_600_000,
         "num_envs": 256,
         "steps_per_update": 16,
         "batch": 256,
