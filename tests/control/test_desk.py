@@ -182,3 +182,13 @@ def test_any_trajectory_is_refused_or_finite(enabled, names, points):
         )
     desk.update(enabled.servo.status, now_s + 0.01)
     assert np.isfinite(desk.commands["impedance"]).all()
+
+
+def test_only_its_senders_silence_cancels_a_trajectory(rig):
+    rig.desk.trajectory("left", "policy", rig.clock.now_s(), ["left_elbow"], [3], [[-0.6]], [()])
+    rig.desk.cancel_trajectory("left", "other")
+    rig.run_for(1.5)
+    rig.desk.cancel_trajectory("left", "policy")
+    rig.run_for(2)
+    halfway_rad = (RAISED_RAD[ELBOW] - 0.6) / 2
+    assert rig.world.position_rad[ELBOW] == pytest.approx(halfway_rad, abs=0.04)

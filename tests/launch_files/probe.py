@@ -14,6 +14,7 @@ record = {
     "pid": os.getpid(),
     "argv": sys.argv,
     "discovery": os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"],
+    "profiles": os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"],
 }
 if "--params-file" in sys.argv:
     parameters = Path(sys.argv[sys.argv.index("--params-file") + 1])

@@ -105,7 +105,9 @@ def test_default_is_a_simulation_that_other_hosts_cannot_reach(launcher):
     for record in records.values():
         assert "__ns:=/armada_sim" in record["argv"]
         assert record["parameters"]["hardware"] == "sim"
-        assert record["discovery"] == "LOCALHOST"
+        assert record["discovery"] == "SYSTEM_DEFAULT" and record["profiles"].endswith(
+            "loopback.xml"
+        )
     assert records["arm"]["parameters"]["profile"] == "cautious"
     assert records["sim"]["parameters"]["seed"] == 0
     assert launcher.interrupt() == 0

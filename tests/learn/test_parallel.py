@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,17 +9,7 @@ import pytest
 
 from armada.errors import ConfigError
 from armada.parallel import map_jobs
-
-# The namespace has loopback alone, and every process in it ends with the first.
-ISOLATED = [
-    "unshare",
-    "--map-root-user",
-    "--net",
-    "--pid",
-    "--fork",
-    "--kill-child",
-    "--mount-proc",
-]
+from namespaces import run_isolated
 
 
 def refuse_three(job):
@@ -50,17 +39,9 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_a_ray_cluster_gives_the_same_results_as_local_processes():
     if not all(map(find_spec, ("ray", "torch"))):
         pytest.skip("needs the learn and ray extras: make setup-learn")
-    if subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
-        pytest.skip("needs the right to make a network namespace")
-    script = Path(__file__).with_name("on_ray.py")
     with TemporaryDirectory() as folder:  # Short, as Ray's sockets need.
-        finished = subprocess.run(
-            [*ISOLATED, sys.executable, script, folder],
-            stdout=subprocess.PIPE,
-            timeout=180,
-            check=True,
-        )
-    local, cluster, error = json.loads(finished.stdout.splitlines()[-1])
+        printed = run_isolated(Path(__file__).with_name("on_ray.py"), folder)
+    local, cluster, error = json.loads(printed.splitlines()[-1])
     assert local == cluster
     assert local[0] != local[1]
     assert error == "Not this."

@@ -10,7 +10,7 @@ setup(
     name="armada_ros",
     version="0.1.0",
     packages=find_packages(),
-    package_data={"armada_ros.dashboard": ["page/*"]},
+    package_data={"armada_ros": ["loopback.xml"], "armada_ros.dashboard": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/armada_ros"]),
         ("share/armada_ros", ["package.xml"]),

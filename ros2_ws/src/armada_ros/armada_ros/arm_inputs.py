@@ -9,6 +9,7 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory
 
 from armada.control.commands import COMMAND_TIMEOUT_S
@@ -19,6 +20,8 @@ from armada.errors import RefusedError
 from armada.robot.config import Side
 from armada_ros.messages import monotonic_of, pose_in_base
 from armada_ros.nodes.base import StackNode
+
+_HEARTBEAT_TIMEOUT_S = 0.5
 
 
 class ArmInputs:
@@ -41,6 +44,19 @@ class ArmInputs:
             for kind, name, handle, qos in topics:
                 topic = f"{side}/{name}"
                 node.create_subscription(kind, topic, partial(self._take, topic, handle, side), qos)
+        self._heartbeats_s: dict[str, float] = {}
+        node.create_subscription(Header, "heartbeat", self._take_heartbeat, qos_profile_sensor_data)
+
+    def cancel_orphans(self, now_s: float) -> None:
+        """A trajectory runs on by itself, unless its sender's heartbeat has stopped."""
+        for sender, heard_at_s in list(self._heartbeats_s.items()):
+            if now_s > heard_at_s + _HEARTBEAT_TIMEOUT_S:
+                del self._heartbeats_s[sender]
+                for side in self._node.config.arms:
+                    self._desk.cancel_trajectory(side, sender)
+
+    def _take_heartbeat(self, heartbeat: Header) -> None:
+        self._heartbeats_s[heartbeat.frame_id] = time.monotonic()
 
     def _take(
         self, topic: str, handle: Callable[[Side, Any], None], side: Side, message: Any
@@ -88,6 +104,8 @@ class ArmInputs:
     def _trajectory(self, side: Side, command: JointTrajectory) -> None:
         if monotonic_of(command.header.stamp) > time.monotonic() + COMMAND_TIMEOUT_S:
             raise RefusedError("A trajectory starts on arrival. Leave its stamp at zero.")
+        if command.header.frame_id in self._heartbeats_s:
+            self._take_heartbeat(command.header)
         points = command.points
         self._desk.trajectory(
             side,

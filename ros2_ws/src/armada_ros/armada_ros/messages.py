@@ -13,18 +13,23 @@ from rclpy.node import Node
 from armada.arrays import Floats
 from armada.errors import RefusedError
 from armada.geometry import pose_from, quat_xyzw_of
+from armada_ros.robot_clock import ROBOT_CLOCK
 
 
 def stamp_of(monotonic_s: float) -> Time:
-    nanoseconds = time.time_ns() + round((monotonic_s - time.monotonic()) * 1e9)
+    nanoseconds = ROBOT_CLOCK.now_ns() + round((monotonic_s - time.monotonic()) * 1e9)
     return Time(sec=nanoseconds // 10**9, nanosec=nanoseconds % 10**9)
+
+
+def nanoseconds_of(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
 
 
 def monotonic_of(stamp: Time) -> float:
     """An unstamped message counts from now."""
     if stamp.sec == stamp.nanosec == 0:
         return time.monotonic()
-    return time.monotonic() + (stamp.sec * 10**9 + stamp.nanosec - time.time_ns()) * 1e-9
+    return time.monotonic() + (nanoseconds_of(stamp) - ROBOT_CLOCK.now_ns()) * 1e-9
 
 
 def pose_message(parent_from_child: Floats) -> Pose:

@@ -16,6 +16,8 @@ Parameters = dict[str, str | int]
 EXIT_GRACE_S = 30
 MAX_SEED = 2**31 - 1
 MAX_PORT = 2**16 - 1
+DISCOVERY_RANGE, DDS_PROFILES = "ROS_AUTOMATIC_DISCOVERY_RANGE", "FASTRTPS_DEFAULT_PROFILES_FILE"
+LOOPBACK_PROFILES = str(Path(__file__).with_name("loopback.xml"))
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,14 @@ def robot_nodes(options: StackOptions) -> list[NodeSpec]:
     if options.hardware == "sim":
         nodes.insert(0, _node("sim", options, seed=options.seed))
     if options.cameras:
-        nodes.append(_node("tracker", options))
+        nodes.append(tracker_node(options))
     if options.dashboard:
         nodes.append(_node("dashboard", options, port=options.dashboard_port))
     return nodes
+
+
+def tracker_node(options: StackOptions) -> NodeSpec:
+    return _node("tracker", options)
 
 
 def policy_node(options: StackOptions, policy: Path, shadow: bool = False) -> NodeSpec:
@@ -119,14 +125,17 @@ def teleop_node(options: StackOptions, teleop: TeleopOptions) -> NodeSpec:
 
 
 def stack_environment() -> dict[str, str]:
-    """Variables for every node. Other hosts reach the robot only if the user names them as peers.
+    """Variables for every node. Other hosts reach the robot only if the user names a peer.
 
     Sourcing ROS sets the range to SUBNET, so that value does not show that the user chose it.
     """
-    return SINGLE_THREADED | {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "ROS_STATIC_PEERS": os.environ.get("ROS_STATIC_PEERS", ""),
-    }
+    if named_peers() or "fastrtps" not in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps"):
+        return SINGLE_THREADED | {DISCOVERY_RANGE: "LOCALHOST", "ROS_STATIC_PEERS": named_peers()}
+    return SINGLE_THREADED | {DISCOVERY_RANGE: "SYSTEM_DEFAULT", DDS_PROFILES: LOOPBACK_PROFILES}
+
+
+def named_peers() -> str:
+    return os.environ.get("ROS_STATIC_PEERS", "")
 
 
 def _node(name: str, options: StackOptions, **own: str | int) -> NodeSpec:

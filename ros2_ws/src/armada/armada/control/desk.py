@@ -153,6 +153,11 @@ class CommandDesk:
         claim = self._claim(side, sender, now_s, now_s)
         claim.trajectory, claim.trajectory_start_s = trajectory, now_s
 
+    def cancel_trajectory(self, side: Side, sender: str) -> None:
+        """If `sender` has one running, it lapses as a command that stops does."""
+        if self._claims[side].sender == sender:
+            self._claims[side].trajectory = None
+
     def _cells(self, side: Side, names: Sequence[str], count: int) -> tuple[np.ndarray, np.ndarray]:
         if not 0 < count == len(names) == len(set(names)):
             raise RefusedError(

@@ -26,6 +26,7 @@ _APPROACH_SPEED_M_S = 0.25
 _START_TOLERANCE_RAD = 0.1
 _ARRIVAL_PATIENCE_S = 10.0
 _UPRIGHT_RAD = 0.15
+_CLOCK_SLACK_S = 0.02
 
 
 class Phase(StrEnum):
@@ -59,6 +60,11 @@ def split_command(values: Floats, names: int) -> tuple[list[float], list[float],
     """A JointState's position, velocity and effort. The last two may be empty."""
     row = values.tolist()
     return row[:names], row[names : names + JOINTS_PER_ARM], row[names + JOINTS_PER_ARM :]
+
+
+def _is_fresh(age_s: float, most_s: float) -> bool:
+    """A stamp from the future is from another clock, and could be of any age."""
+    return -_CLOCK_SLACK_S <= age_s <= most_s
 
 
 class PolicyRunner:
@@ -194,10 +200,14 @@ class PolicyRunner:
                 return self.end(Phase.ENDED)
             what = "The goal was not reached" if self.has_goal else "The episode did not finish"
             raise RefusedError(f"{what} in {self.time_limit_s:g} s. {self.reason}")
-        cube = cube if cube and now_s - cube.captured_at_s <= self._task.max_cube_age_s else None
+        cube = (
+            cube
+            if cube and _is_fresh(now_s - cube.captured_at_s, self._task.max_cube_age_s)
+            else None
+        )
         if cube is None and CUBE in self.policy.senses:
             return self._wait(now_s, "The cube is not in view, or its pose comes too late.")
-        if now_s - joints.measured_at_s > MAX_JOINT_AGE_S:
+        if not _is_fresh(now_s - joints.measured_at_s, MAX_JOINT_AGE_S):
             return self._wait(now_s, "The joint states come too late.")
         if SCALE in self.policy.senses and now_s - self._weighed_at_s > MAX_SCALE_AGE_S:
             return self._wait(now_s, "Nothing arrives on the topic `scale`.")

@@ -33,7 +33,7 @@ from armada.tasks.cube import CUBE_TASKS, is_at_goal
 from armada_ros.cli.common import Report, add_json, seed
 from armada_ros.launcher import Launcher, say
 from armada_ros.messages import diagnostic_values, pose_message
-from armada_ros.stack import StackOptions, namespace_of, policy_node, robot_nodes, stack_environment
+from armada_ros.stack import StackOptions, namespace_of, policy_node, robot_nodes
 
 _STEP_TIMEOUT_S = 60.0
 
@@ -62,7 +62,7 @@ def _demo(args: argparse.Namespace) -> Report:
         if running_roles("sim"):
             domain = (int(os.environ.get("ROS_DOMAIN_ID") or 0) + random.randrange(1, 100)) % 100
             os.environ.update(ARMADA_RUNTIME_DIR=private, ROS_DOMAIN_ID=str(domain))
-        os.environ.update(stack_environment(), XDG_CONFIG_HOME=private)
+        os.environ.update(XDG_CONFIG_HOME=private)
         say("Starting the simulator, the servo loop, and the arm, tracker and policy nodes...")
         nodes = [*robot_nodes(options), policy_node(options, folder)]
         with (

@@ -8,7 +8,7 @@ import sys
 
 from armada.calibration.hints import with_hardware
 from armada.errors import ArmadaError
-from armada.ipc.children import SINGLE_THREADED
+from armada_ros.stack import stack_environment
 
 # Command: (module in this package, summary).
 COMMANDS = {
@@ -40,7 +40,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    os.environ.update(SINGLE_THREADED)
+    os.environ.update(stack_environment())
     parser = argparse.ArgumentParser(prog="armada", description="Control the ARMADA robot.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():

@@ -33,6 +33,9 @@ _AMOUNT_HELP = "with --goal, for a scoop: how full, such as 0.7"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("policy", help=_POLICY_HELP)
     parser.add_argument("--shadow", action="store_true", help="use the sensors; command nothing")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="on a second computer: the robot's robot.yaml"
+    )
     _add_request(parser)
     series = parser.add_argument_group("episodes", "Without these, it serves goals until Ctrl-C.")
     series.add_argument(
@@ -85,7 +88,7 @@ def _run(args: argparse.Namespace) -> Report:
     policy = Policy(folder := find_policy(args.policy))
     with closing(Link(args.hardware, "policy_run")) as link:
         config_path, arms = link.running_robot()
-    config = load_config(config_path, arms)
+    config = load_config(config_path := args.config or config_path, arms)
     policy.side_in(config)
     policy.task.check_scene(config)
     options = StackOptions(args.hardware, arms, config=config_path)

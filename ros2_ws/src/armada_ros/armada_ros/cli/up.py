@@ -7,7 +7,7 @@ from armada.ipc.roles import running_roles
 from armada.paths import Hardware
 from armada_ros.cli.common import Report, add_robot, config_of, seed
 from armada_ros.launcher import Launcher, say
-from armada_ros.stack import MAX_PORT, StackOptions, namespace_of, robot_nodes
+from armada_ros.stack import MAX_PORT, StackOptions, namespace_of, robot_nodes, tracker_node
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--profile", default="cautious", metavar="NAME", help="limit profile (default: cautious)"
     )
-    parser.add_argument("--no-cameras", action="store_true", help="run without the cube tracker")
+    cameras = parser.add_mutually_exclusive_group()
+    cameras.add_argument("--no-cameras", action="store_true", help="run without the cube tracker")
+    cameras.add_argument(
+        "--only-cameras", action="store_true", help="run the tracker alone, on a second computer"
+    )
     parser.add_argument("--no-dashboard", action="store_true", help="serve no browser dashboard")
     parser.add_argument(
         "--dashboard-port",
@@ -36,7 +40,7 @@ def _port(text: str) -> int:
 
 def _up(args: argparse.Namespace) -> Report:
     config_of(args).profile(args.profile)
-    _refuse_if_running(args.hardware)
+    _refuse_if_running(args.hardware, "tracker" if args.only_cameras else "arm")
     options = StackOptions(
         args.hardware,
         args.arms,
@@ -47,15 +51,17 @@ def _up(args: argparse.Namespace) -> Report:
         dashboard=not args.no_dashboard,
         dashboard_port=args.dashboard_port,
     )
-    with Launcher(args.hardware, robot_nodes(options)) as launcher:
+    nodes = [tracker_node(options)] if args.only_cameras else robot_nodes(options)
+    with Launcher(args.hardware, nodes) as launcher:
         if launcher.wait(until=launcher.is_ready):
-            say(f"Ready in {namespace_of(args.hardware)}. Ctrl-C parks the arms and ends.")
+            ending = "ends it" if args.only_cameras else "parks the arms and ends"
+            say(f"Ready in {namespace_of(args.hardware)}. Ctrl-C {ending}.")
         launcher.wait()
     return Report({}, "")
 
 
-def _refuse_if_running(hardware: Hardware) -> None:
-    if pid := running_roles(hardware).get("arm"):
+def _refuse_if_running(hardware: Hardware, role: str) -> None:
+    if pid := running_roles(hardware).get(role):
         raise RefusedError(
-            f"This robot is already running (arm node {pid}). Use that one, or end it first."
+            f"This robot is already running ({role} node {pid}). Use that one, or end it first."
         )

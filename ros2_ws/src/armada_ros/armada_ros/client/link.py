@@ -30,7 +30,7 @@ from armada.ipc.requests import NotRunningError
 from armada.paths import Hardware
 from armada.robot.config import RobotConfig
 from armada_ros.messages import diagnostic_values, monotonic_of
-from armada_ros.stack import namespace_of, stack_environment
+from armada_ros.stack import DDS_PROFILES, DISCOVERY_RANGE, LOOPBACK_PROFILES, namespace_of
 
 T = TypeVar("T")
 
@@ -112,7 +112,9 @@ class Link:
     """Has a ROS context of its own, so it works beside other rclpy code and outlives Ctrl-C."""
 
     def __init__(self, hardware: Hardware, name: str) -> None:
-        os.environ.update({k: v for k, v in stack_environment().items() if k.startswith("ROS_")})
+        # Fast DDS reads its profiles once, so in a user's program it may be too late to set ours.
+        if os.environ.get(DDS_PROFILES) != LOOPBACK_PROFILES:
+            os.environ[DISCOVERY_RANGE] = "LOCALHOST"
         self._hardware, self.sender = hardware, f"{name}_{secrets.token_hex(2)}"
         self._context = Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)

@@ -68,6 +68,7 @@ class ArmNode(StackNode):
             if status["recover_count"] > self._status["recover_count"]:
                 self._loops.grippers.recover()
             self._status = status
+            self._inputs.cancel_orphans(now_s)
             self._desk.update(status, now_s)
             channels.commands.write(self._desk.commands)
             self._answer_settled()

@@ -9,7 +9,9 @@ from typing import Any, get_args
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
 
 from armada.calibration.apply import calibrated_copy
 from armada.calibration.store import Store
@@ -18,9 +20,12 @@ from armada.ipc.children import exit_with_message
 from armada.ipc.roles import announce
 from armada.paths import Hardware, robot_config_path
 from armada.robot.config import load_config
-from armada_ros.stack import stack_environment
+from armada_ros.messages import nanoseconds_of
+from armada_ros.robot_clock import ROBOT_CLOCK
+from armada_ros.stack import named_peers, stack_environment
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class StackNode(Node):
@@ -40,6 +45,15 @@ class StackNode(Node):
     def parameter(self, name: str, default: Any) -> Any:
         return self.declare_parameter(name, default).value
 
+    def follow_robot_clock(self) -> None:
+        """For a node that may run on another computer than the arms' node."""
+        if named_peers():
+            self.create_subscription(JointState, "joint_states", _hear_clock, LATEST)
+
+    @property
+    def knows_robot_time(self) -> bool:
+        return ROBOT_CLOCK.has_heard or not named_peers()
+
     def open(self) -> None:
         """Acquire devices and start children. `close` runs even if this raises."""
 
@@ -52,6 +66,10 @@ class StackNode(Node):
 
     def close(self) -> None:
         """Release what `open` acquired."""
+
+
+def _hear_clock(message: JointState) -> None:
+    ROBOT_CLOCK.hear(nanoseconds_of(message.header.stamp))
 
 
 def run_node(make_node: Callable[[], StackNode]) -> None:

@@ -9,7 +9,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.publisher import Publisher
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64, Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -33,10 +32,9 @@ from armada_ros.messages import (
     pose_matrix,
     stamp_of,
 )
-from armada_ros.nodes.base import StackNode, run_node
+from armada_ros.nodes.base import LATEST, StackNode, run_node
 from armada_ros.stack import policy_socket
 
-_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _REPORT_PERIOD_S = 0.2
 
 
@@ -97,15 +95,17 @@ class PolicyNode(StackNode):
         self._due_s, self._reported_at_s, self._reported = time.monotonic(), 0.0, ""
         self._episodes = 0
         self._acted_at_s: list[float] = []
+        self.follow_robot_clock()
         # Read only when a step is due, which costs a tenth of taking every message.
-        self.create_subscription(JointState, "joint_states", self._take_joints, _LATEST)
-        self.create_subscription(PoseWithCovarianceStamped, "cube/pose", self._take_cube, _LATEST)
-        self.create_subscription(Float64, "scale", self._take_scale, _LATEST)
+        self.create_subscription(JointState, "joint_states", self._take_joints, LATEST)
+        self.create_subscription(PoseWithCovarianceStamped, "cube/pose", self._take_cube, LATEST)
+        self.create_subscription(Float64, "scale", self._take_scale, LATEST)
         self.create_subscription(Float64, "goal_amount", self._take_amount, 1)
         self.create_subscription(PoseStamped, "goal", self._take_goal, 1)
         self.create_subscription(Empty, "policy/takeover", lambda _: self._give_way(), 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._take_diagnostics, 50)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._heartbeat = self.create_publisher(Header, prefix + "heartbeat", LATEST)
         self._observations = self.create_publisher(Float64MultiArray, "policy/observation", 20)
         self._actions = self.create_publisher(Float64MultiArray, "policy/action", 20)
 
@@ -119,7 +119,7 @@ class PolicyNode(StackNode):
         period_s = 1 / runner.actor.rate_hz
         self._due_s = max(self._due_s + period_s, time.monotonic() - period_s)
         time.sleep(max(self._due_s - time.monotonic(), 0))
-        for _ in range(8):  # Each turn takes one message.
+        for _ in range(9):  # Each turn takes one message.
             executor.spin_once(timeout_sec=0)
         if self._joints and self._is_ready():
             if goal := self._goal:
@@ -134,6 +134,8 @@ class PolicyNode(StackNode):
                 self._acted_at_s.append(time.monotonic())
                 _offer(self._observations, runner.actor.observation)
                 _offer(self._actions, runner.actor.output)
+        if runner.phase in (Phase.RESETTING, Phase.APPROACHING):
+            self._heartbeat.publish(Header(frame_id=self.get_name()))
         if self._requests:
             self._requests.answer_one(self._answer)
         self._report()
@@ -150,7 +152,7 @@ class PolicyNode(StackNode):
 
     def _is_ready(self) -> bool:
         is_heard = self._shadow or self._ports[self._runner.side].is_heard()
-        return bool(self._joints and self._robot and is_heard)
+        return bool(self._joints and self._robot and is_heard and self.knows_robot_time)
 
     def _answer(self, request: Message) -> Message:
         match request["op"]:

@@ -36,6 +36,7 @@ class TrackerNode(StackNode):
             PoseWithCovarianceStamped, "cube/predicted_pose", 10
         )
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.follow_robot_clock()
 
     def open(self) -> None:
         cv2.setNumThreads(1)
@@ -50,7 +51,7 @@ class TrackerNode(StackNode):
     def step(self, executor: SingleThreadedExecutor) -> None:
         until_s = time.monotonic() + _STEP_S
         while time.monotonic() < until_s:
-            if (sighting := self._tracker.poll()) is not None:
+            if (sighting := self._tracker.poll()) is not None and self.knows_robot_time:
                 self._poses.publish(self._pose_message(sighting))
                 self._publish_prediction()
             for camera in self._cameras:
