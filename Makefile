@@ -37,9 +37,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	@set -e; for script in $(wildcard tests/benchmarks/*.py); do \
-	    echo "$$script"; $(BIN)/python "$$script"; \
-	done
+	$(BIN)/python tests/benchmarks/bench.py $(OPTIONS)
 
 mutate: setup
 	OMP_NUM_THREADS=1 $(BIN)/python tests/campaign/mutate.py

@@ -56,12 +56,12 @@ class LiveStack:
             self.process.wait()
         self._exits.close()
 
-    def up(self, *arguments, dashboard=False):
+    def up(self, *arguments, dashboard=False, prefix=()):
         """Start `armada up`, as a terminal's foreground job would be, and wait until ready."""
         arguments = ("--dashboard-port=0" if dashboard else "--no-dashboard", *arguments)
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*ARMADA, "up", *arguments], stdout=log, stderr=log, start_new_session=True
+                [*prefix, *ARMADA, "up", *arguments], stdout=log, stderr=log, start_new_session=True
             )
         wait_until(lambda: "Ready" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()

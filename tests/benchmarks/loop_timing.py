@@ -13,19 +13,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from benchmarks.table.loop_rows import cpu_s
 from dashboard_client import DashboardClient
 from live_stack import ARMADA, LiveStack, wait_until
 
 WINDOW_S = 5  # `armada status` reports on the last five seconds.
 WINDOWS = 4
 TARGET_MS = {"real-time": 0.2, "normal": 2.5}
-
-
-def cpu_s(pid):
-    return sum(
-        int(path.read_text().split()[0]) / 1e9
-        for path in Path(f"/proc/{pid}/task").glob("*/schedstat")
-    )
 
 
 def measure(stack, label):

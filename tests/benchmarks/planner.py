@@ -167,6 +167,8 @@ def em_passes_needed(guess, cost):
 
 
 def whole_plans(problems):
+    """Returns each plan's CPU time."""
+    every_s = []
     for name in CONFIG.profiles:
         planner, rows = Planner(CONFIG, CONFIG.profile(name), "left"), []
         for start_rad, *waypoints in problems:
@@ -178,6 +180,8 @@ def whole_plans(problems):
             f"Whole plan, {name}: {spread(cpu_s, ' s')}; {(cpu_s < 0.3).sum()} of {len(problems)} "
             f"under 0.3 s, {len(problems) - len(rows)} refused; passes {spread(passes)}"
         )
+        every_s += cpu_s.tolist()
+    return every_s
 
 
 def through_the_stack(problems, rough):
@@ -210,6 +214,7 @@ def against_em(problems):
 
 
 def against_crocoddyl(problems, by_tool):
+    """Returns the median milliseconds: ours, and Crocoddyl's with analytic slopes."""
     ours_s, theirs = [], {"finite differences": [], "analytic slopes": []}
     for poses_rad in problems:
         guess = first_guess(poses_rad, by_tool, 1e-8)
@@ -229,6 +234,7 @@ def against_crocoddyl(problems, by_tool):
             f"  Crocoddyl, {name}: {spread(cpu_ms, ' ms')}; times ours: {spread(ratios)}; "
             f"cost above ours: {spread(100 * (costs - 1), ' %')}"
         )
+    return 1000 * float(np.median(ours_s)), float(np.median(cpu_ms))
 
 
 def main():

@@ -34,7 +34,7 @@ def write_paper_sized(folder):
     save_policy(folder, load_document(PAPER_PRESET, Contract), model, [example])
 
 
-def main():
+def measure():
     config = load_config()
     with tempfile.TemporaryDirectory() as name:
         write_paper_sized(Path(name))
@@ -54,6 +54,11 @@ def main():
         started_ns = time.perf_counter_ns()
         call()
         spent_us[name].append((time.perf_counter_ns() - started_ns) / 1e3)
+    return spent_us
+
+
+def main():
+    spent_us = measure()
     for name, times_us in spent_us.items():
         print(f"{name}: median {np.median(times_us):.0f} us, p99 {np.percentile(times_us, 99):.0f}")
     bare_us, whole_us = map(np.median, spent_us.values())

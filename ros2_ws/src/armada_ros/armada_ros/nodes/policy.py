@@ -119,8 +119,7 @@ class PolicyNode(StackNode):
         period_s = 1 / runner.actor.rate_hz
         self._due_s = max(self._due_s + period_s, time.monotonic() - period_s)
         time.sleep(max(self._due_s - time.monotonic(), 0))
-        for _ in range(9):  # Each turn takes one message.
-            executor.spin_once(timeout_sec=0)
+        self._take_in_messages(executor)
         if self._joints and self._is_ready():
             if goal := self._goal:
                 self._goal, self._episodes = None, self._episodes + 1
@@ -144,6 +143,10 @@ class PolicyNode(StackNode):
         self._runner.abandon("The policy node ended.")
         if self._requests:
             self._requests.close()
+
+    def _take_in_messages(self, executor: SingleThreadedExecutor) -> None:
+        for _ in range(9):  # Each turn takes one.
+            executor.spin_once(timeout_sec=0)
 
     def _runner_of(self, folder: Path) -> PolicyRunner:
         policy = Policy(folder)
