@@ -29,7 +29,7 @@ class PuckEnv(HeldEnv):
         "num_envs": 256,
         "steps_per_update": 16,
         "batch": 256,
-        "discount": 0.95,
+        "discount": 0.985,
         "random_steps": 30_000,
     }
 
