@@ -167,14 +167,13 @@ class PolicyRunner:
 
     def _route(self, from_rad: Floats, to_rad: Floats) -> Trajectory:
         """An item that is upright may be full, so it stays upright."""
-        max_tilt_rad = None
+        max_tilt_rad, arm = None, self._config.arm_slice(self.side)
         if self._config.station and self.side == HOLDING_SIDE:
-            own_rad = from_rad[None, self.actor.columns]
-            if ItemChain(self._config).locate(own_rad).up[0, 2] > np.cos(_UPRIGHT_RAD):
-                max_tilt_rad = 1.2 * _UPRIGHT_RAD
+            up = ItemChain(self._config).locate(from_rad[None, arm]).up[0]
+            max_tilt_rad = 1.2 * _UPRIGHT_RAD if up[2] > np.cos(_UPRIGHT_RAD) else None
         return self._planner.plan(
             from_rad,
-            [to_rad[self._config.arm_slice(self.side)]],
+            [to_rad[arm]],
             speed_m_s=_APPROACH_SPEED_M_S,
             max_tilt_rad=max_tilt_rad,
             over_objects=True,
