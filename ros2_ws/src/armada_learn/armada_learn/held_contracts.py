@@ -36,7 +36,7 @@ def scoop_contract(task: str) -> Contract:
     jog = JogSpec(
         low=(0.385, -0.15, 0.558, -0.1),
         high=(0.435, -0.05, 0.75, 1),
-        top_speed=(0.1, 0.15, 0.3, 1.5),
+        top_speed=(0.06, 0.1, 0.2, 0.7),  # Twice this has the gate brake, which spoils the dip.
     )
     return _contract(task, (0.32, 0.2, 0.27, 0.12, -1.35, 1.13), terms, _FIRM, jog=jog)
 

@@ -25,7 +25,7 @@ class ScoopEnv(HeldEnv):
     prop: Water
     training_defaults = {  # noqa: RUF012
         "algo": "goats",
-        "steps": 1_200_000,
+        "steps": 700_000,
         "num_envs": 128,
         "steps_per_update": 8,
         "batch": 256,
