@@ -27,6 +27,7 @@ from armada_ros.stack import policy_socket
 
 _ANSWER_TIMEOUT_S = 30.0  # Long enough to load a policy, or to plan a route.
 _POLL_S = 0.05
+_SLOW_SHARE = 0.9
 _TRACKER_SETTLE_S = 0.5
 _VERDICTS = {Phase.REACHED: True, Phase.FAILED: False, Phase.TAKEN_OVER: False, Phase.ENDED: None}
 
@@ -66,6 +67,7 @@ class Series:
 
     def check(self, policy: Policy, shadow: bool) -> None:
         """Refuse now what would otherwise fail once the arm has moved."""
+        self._rate_hz = policy.manifest.rate_hz
         if self._hardware == "real" and not (self._is_attended or shadow):
             raise ConfigError("Episodes on the real robot need an operator. Run it in a terminal.")
         if self._rng and policy.manifest.task not in CUBE_TASKS | HELD_TASKS:
@@ -140,18 +142,28 @@ class Series:
         say(f"{title}: {status['phase']}. {status['reason']}")
         if is_stocked:
             truth = {"simulator": _ask_sim("outcome")}
-            say(", ".join(f"{name} {value:.3g}" for name, value in truth["simulator"].items()))
+            figures = (f"{name} {value:.3g}" for name, value in truth["simulator"].items())
+            say(f"The simulator's truth: {', '.join(figures)}.")
+        if 0 < status["policy_hz"] < _SLOW_SHARE * self._rate_hz:
+            say(
+                f"The policy got only {status['policy_hz']:.0f} steps a second. Free the processor."
+            )
         del status["ready"], status["episode"]
         when = {"format_version": 1, "ended_at": datetime.now(UTC).isoformat(timespec="seconds")}
-        return when | {"hardware": self._hardware} | status | truth | self._label(status)
+        return when | {"hardware": self._hardware} | status | truth | self._label(status | truth)
 
     def _label(self, status: Message) -> Message:
         verdict = None if status["shadow"] else _VERDICTS.get(status["phase"])
+        judge = "task"
+        if verdict and not TASKS[status["task"]].done_is_success:
+            verdict = None
+        if "simulator" in status and status["phase"] != Phase.TAKEN_OVER and not status["shadow"]:
+            verdict, judge = status["simulator"]["success"], "simulator"
         default = {True: "yes", False: "no", None: "no label"}[verdict]
         while answer := self._prompt(f"Was it a success? y or n; Enter means {default}.").lower():
             if answer in ("y", "yes", "n", "no"):
                 return {"success": answer[0] == "y", "labelled_by": "operator"}
-        return {"success": verdict, "labelled_by": None if verdict is None else "task"}
+        return {"success": verdict, "labelled_by": None if verdict is None else judge}
 
     def _ask(self, op: str, **details: object) -> Message:
         try:

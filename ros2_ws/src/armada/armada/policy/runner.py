@@ -199,13 +199,11 @@ class PolicyRunner:
                 return self.end(Phase.ENDED)
             what = "The goal was not reached" if self.has_goal else "The episode did not finish"
             raise RefusedError(f"{what} in {self.time_limit_s:g} s. {self.reason}")
-        cube = (
-            cube
-            if cube and _is_fresh(now_s - cube.captured_at_s, self._task.max_cube_age_s)
-            else None
-        )
+        if cube and not _is_fresh(now_s - cube.captured_at_s, self._task.max_cube_age_s):
+            cube = None
         if cube is None and CUBE in self.policy.senses:
-            return self._wait(now_s, "The cube is not in view, or its pose comes too late.")
+            thing = self._task.tracked
+            return self._wait(now_s, f"The {thing} is not in view, or its pose comes too late.")
         if not _is_fresh(now_s - joints.measured_at_s, MAX_JOINT_AGE_S):
             return self._wait(now_s, "The joint states come too late.")
         if SCALE in self.policy.senses and now_s - self._weighed_at_s > MAX_SCALE_AGE_S:

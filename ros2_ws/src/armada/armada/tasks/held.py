@@ -77,6 +77,7 @@ class HeldTask(Task):
 
 class CupTask(HeldTask):
     senses = frozenset({GOAL})
+    done_is_success = False  # The robot cannot see a spill.
     action_form = "carry", None
     skill_terms = (
         *_ITEM_TERMS,
@@ -103,8 +104,8 @@ class ScoopTask(HeldTask):
         low, high = SCOOP_AMOUNTS
         if amount is None or not low <= amount <= high:
             raise RefusedError(
-                f"The policy scoops a share from {low} to {high} of the {self.station}. Give one "
-                "with --amount, or on `goal_amount`."
+                f"The amount is {'missing' if amount is None else amount}. Give a share from {low} "
+                f"to {high} of the {self.station}, with --amount or on `goal_amount`."
             )
 
     def check_start(self, config: RobotConfig, senses: Senses) -> None:
@@ -129,7 +130,7 @@ class PuckTask(HeldTask):
         *("mallet", "mallet_to_puck", "puck_position", "puck_velocity", "puck_goal"),
         "puck_nearest",
     )
-    max_cube_age_s = 0.6
+    tracked, max_cube_age_s = "puck", 0.6
 
     def staged(self, config: RobotConfig) -> RobotConfig:
         """The usual exposure would smear the tags of a struck puck."""

@@ -24,7 +24,9 @@ class Task(Protocol):
     # What it reads beyond the arm's own state. The runner waits until those are fresh.
     # A task that reads no goal has none, and its episodes simply run their time.
     senses: frozenset[str] = frozenset()
+    tracked: str = "cube"
     max_cube_age_s: float = MAX_CUBE_AGE_S
+    done_is_success: bool = True
     # With a skill: the key of its section in `action`, its number of axes, and the terms it adds.
     action_form: tuple[str, int | None] | None = None
     skill_terms: tuple[str, ...] = ()

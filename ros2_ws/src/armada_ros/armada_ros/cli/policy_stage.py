@@ -32,7 +32,7 @@ def _stage(args: argparse.Namespace) -> Report:
     changed = [key for key, value in staged if value != getattr(config, key)]
     return Report(
         {"config": str(args.file), "changed": changed},
-        f"Wrote {args.file}, with {' and '.join(changed) or 'nothing'} changed. Lay out the table "
-        f"as it says, and start the robot with --profile {policy.manifest.profile} and that "
-        "--config.",
+        f"Wrote {args.file}, with {' and '.join(changed) or 'nothing'} changed. Start the robot "
+        f"with --profile {policy.manifest.profile} and that --config. A real one's scene must "
+        "first match it.",
     )

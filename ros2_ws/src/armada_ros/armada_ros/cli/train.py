@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DIR",
         help="for the policy and its checkpoint; run again to resume "
-        "(default: runs/TASK-SEED, or with --algo runs/TASK-ALGO-SEED)",
+        "(default: runs/TASK-SEED, with any preset and algorithm before the seed)",
     )
     parser.set_defaults(run=_train)
 
@@ -89,7 +89,9 @@ def _train(args: argparse.Namespace) -> Report:
 
     env_id = env_id_of(args.task)
     is_ppo = args.task in _PPO_STEPS and args.algo in (None, "ppo")
-    folder = args.out or default_folder(args.task, None if is_ppo else args.algo, args.seed)
+    folder = args.out or default_folder(
+        args.task, args.preset, None if is_ppo else args.algo, args.seed
+    )
     holds_policy = any((folder / name).exists() for name in (MANIFEST_FILE, MODEL_FILE))
     if holds_policy and not (folder / CHECKPOINT_FILE).exists():
         raise ConfigError(

@@ -36,6 +36,7 @@ from armada_ros.nodes.base import LATEST, StackNode, run_node
 from armada_ros.stack import policy_socket
 
 _REPORT_PERIOD_S = 0.2
+_SPIN_PERIOD_S = 0.035
 
 
 class TopicPort:
@@ -93,13 +94,18 @@ class PolicyNode(StackNode):
         self._amount: float | None = None
         self._requests: RequestServer | None = None
         self._due_s, self._reported_at_s, self._reported = time.monotonic(), 0.0, ""
-        self._episodes = 0
+        self._episodes, self._spun_at_s = 0, 0.0
         self._acted_at_s: list[float] = []
         self.follow_robot_clock()
         # Read only when a step is due, which costs a tenth of taking every message.
-        self.create_subscription(JointState, "joint_states", self._take_joints, LATEST)
-        self.create_subscription(PoseWithCovarianceStamped, "cube/pose", self._take_cube, LATEST)
-        self.create_subscription(Float64, "scale", self._take_scale, LATEST)
+        self._sensors = [
+            self.create_subscription(kind, topic, take, LATEST)
+            for kind, topic, take in (
+                (JointState, "joint_states", self._take_joints),
+                (PoseWithCovarianceStamped, "cube/pose", self._take_cube),
+                (Float64, "scale", self._take_scale),
+            )
+        ]
         self.create_subscription(Float64, "goal_amount", self._take_amount, 1)
         self.create_subscription(PoseStamped, "goal", self._take_goal, 1)
         self.create_subscription(Empty, "policy/takeover", lambda _: self._give_way(), 1)
@@ -116,8 +122,9 @@ class PolicyNode(StackNode):
 
     def step(self, executor: SingleThreadedExecutor) -> None:
         runner = self._runner
-        period_s = 1 / runner.actor.rate_hz
-        self._due_s = max(self._due_s + period_s, time.monotonic() - period_s)
+        # A skill makes up for missed ticks, since a pause in its path would be a jolt.
+        backlog_s = 1 / runner.policy.manifest.rate_hz
+        self._due_s = max(self._due_s + 1 / runner.actor.rate_hz, time.monotonic() - backlog_s)
         time.sleep(max(self._due_s - time.monotonic(), 0))
         self._take_in_messages(executor)
         if self._joints and self._is_ready():
@@ -145,8 +152,15 @@ class PolicyNode(StackNode):
             self._requests.close()
 
     def _take_in_messages(self, executor: SingleThreadedExecutor) -> None:
-        for _ in range(9):  # Each turn takes one.
-            executor.spin_once(timeout_sec=0)
+        """An executor's turn takes one message, and costs ten times a sensor's direct reading."""
+        if time.monotonic() > self._spun_at_s + _SPIN_PERIOD_S:
+            self._spun_at_s = time.monotonic()
+            for _ in range(9):
+                executor.spin_once(timeout_sec=0)
+        for sensor in self._sensors:
+            with sensor.handle:
+                if taken := sensor.handle.take_message(sensor.msg_type, False):
+                    sensor.callback(taken[0])
 
     def _runner_of(self, folder: Path) -> PolicyRunner:
         policy = Policy(folder)
