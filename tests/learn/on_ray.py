@@ -1,4 +1,4 @@
-"""Trains with and without a one-node Ray cluster. Only for a fresh network namespace."""
+"""Trains and scores with and without a one-node Ray cluster. Only for a fresh network namespace."""
 
 import fcntl
 import json
@@ -10,8 +10,11 @@ import sys
 from pathlib import Path
 
 from armada.errors import ConfigError
+from armada.evaluation.episodes import evaluate
 from armada.ipc.children import SINGLE_THREADED
 from armada.parallel import map_jobs
+from armada.policy.folder import find_policy
+from armada.robot.config import load_config
 from armada_learn.learners.compare import results_of
 from armada_learn.learners.run import Run
 
@@ -36,7 +39,8 @@ def scores(name, address):
     runs = [
         Run("Pendulum-v1", folder / f"{name}{seed}", "sac", 600, seed, settings) for seed in (0, 1)
     ]
-    return [result["score"] for result in results_of(runs, address)]
+    carry = find_policy("cup-fixed"), load_config(arms="right"), "contact", range(1)
+    return [result["score"] for result in results_of(runs, address)] + [*evaluate(*carry, address)]
 
 
 local = scores("local", None)
