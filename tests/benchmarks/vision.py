@@ -40,6 +40,10 @@ class Library(pupil_apriltags.Detector):
         """The library's own destructor crashes."""
 
 
+def detectors():
+    return {"default": Library(), "fine": Library(quad_decimate=1)}
+
+
 class Feed:
     def __init__(self, name, intrinsics):
         self.name, self.intrinsics, self.frame = name, intrinsics, None
@@ -152,7 +156,7 @@ def main():
     cv2.setNumThreads(1)
     bases = (MujocoImages,) * args.mujoco + (VisionRobot if args.drive else PosedRobot,)
     make_robot, log = type("Robot", bases, {"say": lambda *_: None}), defaultdict(list)
-    libraries = {"default": Library(), "fine": Library(quad_decimate=1)}
+    libraries = detectors()
     steps = ("cameras", "cameras", calibrate_cameras), ("cube", "cube tags", calibrate_cube)
     with tempfile.TemporaryDirectory() as os.environ["XDG_CONFIG_HOME"]:
         for seed in range(args.first_seed, args.first_seed + args.seeds):

@@ -45,7 +45,7 @@ def bus_rows(share):
 def tracking_rows(share):
     cv2.setNumThreads(1)
     log = defaultdict(list)
-    libraries = {"default": vision.Library(), "fine": vision.Library(quad_decimate=1)}
+    libraries = vision.detectors()
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CONFIG_HOME=folder):
         vision.track(
             PosedRobot(vision.CONFIG, 0, ""), max(round(1000 * share), 200), libraries, log

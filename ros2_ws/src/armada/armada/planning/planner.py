@@ -51,9 +51,17 @@ class Planner:
         self._around = Surroundings(config, profile, side)
         self._limits, self._guesser = Limits(self._around), Guesser(self._around)
 
-    def move(self, start_rad: Floats, goal_rad: Floats, speed_m_s: float) -> Trajectory:
+    def move(
+        self,
+        start_rad: Floats,
+        goal_rad: Floats,
+        speed_m_s: float,
+        max_tilt_rad: float | None = None,
+    ) -> Trajectory:
         """To the arm's `goal_rad`, passing over whatever may lie on the table."""
-        return self.plan(start_rad, [goal_rad], speed_m_s=speed_m_s, over_objects=True).trajectory
+        return self.plan(
+            start_rad, [goal_rad], speed_m_s=speed_m_s, max_tilt_rad=max_tilt_rad, over_objects=True
+        ).trajectory
 
     def plan(
         self,

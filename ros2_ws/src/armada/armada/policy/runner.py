@@ -171,13 +171,7 @@ class PolicyRunner:
         if self._config.station and self.side == HOLDING_SIDE:
             up = ItemChain(self._config).locate(from_rad[None, arm]).up[0]
             max_tilt_rad = 1.2 * _UPRIGHT_RAD if up[2] > np.cos(_UPRIGHT_RAD) else None
-        return self._planner.plan(
-            from_rad,
-            [to_rad[arm]],
-            speed_m_s=_APPROACH_SPEED_M_S,
-            max_tilt_rad=max_tilt_rad,
-            over_objects=True,
-        ).trajectory
+        return self._planner.move(from_rad, to_rad[arm], _APPROACH_SPEED_M_S, max_tilt_rad)
 
     def _grip(self) -> None:
         if self.actor.grip_n:

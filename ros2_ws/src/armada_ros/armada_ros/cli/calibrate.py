@@ -16,10 +16,9 @@ from armada.calibration.report import conclude
 from armada.calibration.robot import Robot
 from armada.calibration.store import Store
 from armada.calibration.zeroing import calibrate_zero
-from armada.documents import save_document
 from armada.errors import ConfigError
 from armada.robot.config import Side, Tool
-from armada_ros.cli.common import Report, add_json, add_robot, config_of, seed
+from armada_ros.cli.common import Report, add_json, add_robot, config_of, save_new_config, seed
 
 
 def add_guided(parser: argparse.ArgumentParser) -> None:
@@ -104,12 +103,7 @@ def _export(args: argparse.Namespace) -> Report:
     config, store = config_of(args), Store(args.hardware, args.seed)
     if (result := calibrated(config, store)) == config:
         raise ConfigError(f"{store.folder} has no result to add. Run `armada calibrate dynamics`.")
-    if args.file.exists():
-        raise ConfigError(f"{args.file} exists. Delete it, or name another file.")
-    try:
-        save_document(args.file, result)
-    except OSError as error:
-        raise ConfigError(f"Cannot write {args.file}: {error.strerror}.") from None
+    save_new_config(args.file, result)
     text = f"Wrote {args.file}. Give it to `armada train` or `armada up` as --config."
     return Report({"config": str(args.file)}, text)
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from armada.errors import ConfigError
 from armada.paths import Hardware, robot_config_path
 from armada_ros.stack import MAX_SEED
 
@@ -33,6 +34,18 @@ def add_robot(parser: argparse.ArgumentParser) -> None:
     add_hardware(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a robot.yaml")
     parser.add_argument("--arms", choices=("left", "right", "both"), default="both")
+
+
+def save_new_config(path: Path, config: "RobotConfig") -> None:
+    """Never over another, which may be the only description of a robot."""
+    from armada.documents import save_document
+
+    if path.exists():
+        raise ConfigError(f"{path} exists. Delete it, or name another file.")
+    try:
+        save_document(path, config)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
 def config_of(args: argparse.Namespace) -> "RobotConfig":

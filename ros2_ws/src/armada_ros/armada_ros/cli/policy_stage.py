@@ -3,10 +3,8 @@
 import argparse
 from pathlib import Path
 
-from armada.documents import save_document
-from armada.errors import ConfigError
 from armada.policy.folder import Policy, find_policy
-from armada_ros.cli.common import Report, add_json, add_robot, config_of
+from armada_ros.cli.common import Report, add_json, add_robot, config_of, save_new_config
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +21,7 @@ def _stage(args: argparse.Namespace) -> Report:
     # The gate must go on knowing where the table really is.
     staged = policy.task.staged(config).model_copy(update={"table": config.table})
     policy.task.check_scene(staged)
-    if args.file.exists():
-        raise ConfigError(f"{args.file} exists. Name another file, or delete it.")
-    try:
-        save_document(args.file, staged)
-    except OSError as error:
-        raise ConfigError(f"Cannot write {args.file}: {error.strerror}. Name another.") from None
+    save_new_config(args.file, staged)
     changed = [key for key, value in staged if value != getattr(config, key)]
     return Report(
         {"config": str(args.file), "changed": changed},
