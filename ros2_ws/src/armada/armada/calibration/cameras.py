@@ -74,8 +74,7 @@ def _show_tool(
                 "their white borders.".format(*TOOL_TAG_IDS[side], side)
             )
     # The way back turns the joints far, and a stiff arm would fall behind parking's own pace.
-    rest_rad = np.array([joint.rest_rad for joint in robot.config.arms[side].joints])
-    robot.move_to(side, rest_rad, _RETURN_SPEED_M_S)
+    robot.move_to(side, np.array(robot.config.arms[side].rest_rad), _RETURN_SPEED_M_S)
     return samples
 
 

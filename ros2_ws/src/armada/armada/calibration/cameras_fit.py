@@ -178,8 +178,7 @@ class _Rig:
 
     def zero_errors_rad(self, adjustment: Adjustment) -> dict[str, float]:
         """What to add to each joint's reading."""
-        names = [joint.name for joint in self._config.joints]
-        return dict(zip(names, _ZERO_RAD * adjustment.unknowns, strict=False))
+        return dict(zip(self._config.joint_names, _ZERO_RAD * adjustment.unknowns, strict=False))
 
     def solve(self, used: Flags, fixed: Mapping[str, Floats] | None = None) -> Adjustment:
         """With `fixed` cameras, only the rest is fitted."""
@@ -197,13 +196,11 @@ class _Rig:
     def _tools(self) -> tuple[Floats, Floats]:
         """Each carrier's pose, and how it changes with each joint. The table comes last."""
         model, count = ArmModel(self._config), len(self._samples) + 1
-        poses, jacobians = (
-            np.tile(np.eye(4), (count, 1, 1)),
-            np.zeros((count, CHANGE, len(model.rest_rad))),
-        )
+        poses = np.tile(np.eye(4), (count, 1, 1))
+        jacobians = np.zeros((count, CHANGE, len(model.rest_rad)))
         for row, sample in enumerate(self._samples):
             model.update(sample.position_rad, np.zeros_like(sample.position_rad))
-            tool = list(self._config.arms).index(sample.side)
+            tool = self._config.arm_index(sample.side)
             poses[row], jacobians[row, :6] = model.base_from_tool[tool], model.tool_jacobian[tool]
         return poses, jacobians
 

@@ -34,13 +34,12 @@ def viewing_poses(
     drawn_rad[:, arm] = np.random.default_rng(0).uniform(
         low_rad, high_rad, (_DRAWS, JOINTS_PER_ARM)
     )
-    tools, index = np.zeros((_DRAWS, 4, 4)), list(config.arms).index(side)
+    tools, index = np.zeros((_DRAWS, 4, 4)), config.arm_index(side)
     for tool, all_rad in zip(tools, drawn_rad, strict=True):
         model.locate(all_rad)
         tool[:] = model.base_from_tool[index]
-    shown = np.array([_is_shown(tools, *view) for view in views]) & _is_allowed(
-        tools, config, views
-    )
+    shown = np.array([_is_shown(tools, *view) for view in views])
+    shown &= _is_allowed(tools, config, views)
     # A pose that several cameras see at once ties them to each other.
     merit = np.square(shown.sum(axis=0)).astype(float)
     candidates = np.flatnonzero(merit)

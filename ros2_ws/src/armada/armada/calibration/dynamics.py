@@ -103,7 +103,7 @@ def _sweep(
         robot.progress(f"Sweeping the {side} arm", index + 1, len(poses_rad))
     if loaded:
         robot.ask("Take it off again. Stand back.", "load", side=side, mass_kg=0)
-    robot.move_to(side, np.array([joint.rest_rad for joint in robot.config.arms[side].joints]))
+    robot.move_to(side, np.array(robot.config.arms[side].rest_rad))
     fix = "Check that nothing holds the arm back, and that robot.yaml leaves it room to move."
     is_weighed = not loaded or any(part.loaded.any() for part in parts[1:])
     if not (is_weighed and any(part.held_out.any() for part in parts[1:])):

@@ -24,11 +24,8 @@ _LONGEST_DELAY_TICKS = 8
 
 def sweep_poses(config: RobotConfig, side: Side, count: int) -> list[Floats]:
     """Clear of everything and on the arm's own side. Each is near the last and unlike the rest."""
-    model, arm, tool = (
-        ArmModel(config, _CLEARANCE_M),
-        config.arm_slice(side),
-        list(config.arms).index(side),
-    )
+    model = ArmModel(config, _CLEARANCE_M)
+    arm, tool = config.arm_slice(side), config.arm_index(side)
     low_rad = np.maximum(model.lowest_rad[arm] + _LIMIT_MARGIN_RAD, -_REACH_RAD)
     high_rad = np.minimum(model.highest_rad[arm] - _LIMIT_MARGIN_RAD, _REACH_RAD)
     low_m = np.add(config.limits.workspace_min_m, 2 * _CLEARANCE_M)

@@ -21,6 +21,6 @@ def load_zero_rad(store: Store, config: RobotConfig) -> Floats | None:
     """None if a joint has not been zeroed. A simulated robot with no result starts zeroed."""
     if (zero := store.load("zero", ZeroCalibration)) is None:
         return np.zeros(len(config.joints)) if store.hardware == "sim" else None
-    if any(joint.name not in zero.offsets_rad for joint in config.joints):
+    if any(name not in zero.offsets_rad for name in config.joint_names):
         return None
-    return np.array([zero.offsets_rad[joint.name] for joint in config.joints])
+    return np.array([zero.offsets_rad[name] for name in config.joint_names])

@@ -36,7 +36,7 @@ def calibrate_zero(robot: Robot) -> Fit:
     zero_rad = placed_rad.mean(axis=0)
     # Each placement against the mean of the others.
     errors_deg = np.degrees(placed_rad - zero_rad) * _PLACEMENTS / (_PLACEMENTS - 1)
-    names = [joint.name for joint in config.joints]
+    names = config.joint_names
     # The saved zero competes, by its own placements, only while these bear it out.
     previous_deg = None
     if saved and saved.held_out_error and saved_rad.keys() >= set(names):

@@ -90,6 +90,6 @@ def _begin(policy: Policy, config: RobotConfig, seed: int) -> tuple[PolicyRunner
 
 
 def _at_start(actor: Actor, policy: Policy, config: RobotConfig) -> JointReading:
-    position_rad: Floats = np.array([joint.rest_rad for joint in config.joints])
+    position_rad: Floats = np.array(config.rest_rad)
     position_rad[actor.columns] = policy.manifest.start_rad
     return JointReading(position_rad, np.zeros_like(position_rad), 0.0)

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from armada.arrays import Floats
-from armada.robot.config import RobotConfig, Side
+from armada.robot.config import JOINTS_PER_ARM, RobotConfig, Side
 from armada.robot.scene import joint_addresses
 from armada.sim.lockstep import SimulatedHardware
 
@@ -33,14 +33,11 @@ class SimulatedUser:
 
     def _square(self, side: Side) -> None:
         pose_rad = self._world.position_rad
-        pose_rad[self._config.arm_slice(side)] = self._rng.normal(0, _SQUARING_RAD, 6)
+        pose_rad[self._config.arm_slice(side)] = self._rng.normal(0, _SQUARING_RAD, JOINTS_PER_ARM)
         self._world.on_step = lambda: self._world.place_arms(pose_rad)
 
     def _lay_down(self, side: Side) -> None:
-        pose_rad, rest_rad = (
-            self._world.position_rad,
-            [j.rest_rad for j in self._config.arms[side].joints],
-        )
+        pose_rad, rest_rad = self._world.position_rad, self._config.arms[side].rest_rad
         pose_rad[self._config.arm_slice(side)] = self._rng.normal(rest_rad, _RESTING_RAD)
         self._world.on_step = None
         self._world.place_arms(pose_rad)
@@ -49,7 +46,7 @@ class SimulatedUser:
         """There and back. The arm's other joints give a little, as they do in a hand."""
         world, start_s, start_rad = self._world, self._world.time_s, self._world.position_rad
         qpos, dofs = joint_addresses(world.model, self._config)
-        own_arm = np.arange(len(qpos)) // 6 == joint // 6
+        own_arm = np.arange(len(qpos)) // JOINTS_PER_ARM == joint // JOINTS_PER_ARM
         reach_rad = _TURN_RAD * own_arm * self._rng.uniform(-0.15, 0.15, len(qpos))
         reach_rad[joint] = _TURN_RAD * direction
 
@@ -71,8 +68,6 @@ class SimulatedUser:
         hand = model.body(tool.parentid[0])
         bare_kg, bare_m = self._bare.setdefault(side, (float(hand.mass[0]), hand.ipos.copy()))
         at_m = self._rng.normal(tool.pos, scatter_m)
-        hand.mass, hand.ipos = (
-            bare_kg + mass_kg,
-            (bare_kg * bare_m + mass_kg * at_m) / (bare_kg + mass_kg),
-        )
+        hand.mass = bare_kg + mass_kg
+        hand.ipos = (bare_kg * bare_m + mass_kg * at_m) / (bare_kg + mass_kg)
         mujoco.mj_setConst(model, mujoco.MjData(model))

@@ -60,7 +60,7 @@ class RoutePlanner:
     def path(self, start_rad: Floats, side: Side, goal_rad: Floats) -> Planning[Floats | None]:
         """The same route, as closely spaced poses without times."""
         self._all_rad, self._arm = start_rad.copy(), self._config.arm_slice(side)
-        self._tool = list(self._config.arms).index(side)
+        self._tool = self._config.arm_index(side)
         margin_rad = self._config.limits.joint_margin_rad + _STEP_RAD / 2
         self._low_rad = self._model.lowest_rad[self._arm] + margin_rad
         self._high_rad = self._model.highest_rad[self._arm] - margin_rad

@@ -56,7 +56,7 @@ class Surroundings:
         self._sight_m = max(sight_m(config, profile), _MIN_SIGHT_M)
         self._probe = Probe(config, side, self._sight_m)
         self.model = model = self._probe.model
-        self.arm, self.tool = config.arm_slice(side), list(config.arms).index(side)
+        self.arm, self.tool = config.arm_slice(side), config.arm_index(side)
         self.position_rad = model.rest_rad.copy()
         self._clearance_m = clearances_m(config, model, profile.tool_may_touch_table).ravel()
         margin_rad = joint_margins_rad(config, profile)[self.arm]

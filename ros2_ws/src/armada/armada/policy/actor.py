@@ -51,11 +51,10 @@ class Actor:
         self._policy, manifest = policy, policy.manifest
         self.rate_hz = manifest.rate_hz
         self.side = policy.side_in(config)
-        names = [joint.name for joint in config.joints]
-        self.columns = np.array([names.index(name) for name in manifest.joints])
+        self.columns = np.array([config.joint_names.index(name) for name in manifest.joints])
         self._model = model = ArmModel(config)
         check_start_pose(manifest, model)
-        self._base_from_tool = model.base_from_tool[list(config.arms).index(self.side)]
+        self._base_from_tool = model.base_from_tool[config.arm_index(self.side)]
         self._history = History(manifest.observation, policy.observe)
         self._size = policy.targets.size
         self._played_size = self._size * (manifest.action.chunk_steps or 1)

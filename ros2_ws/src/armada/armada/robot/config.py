@@ -138,6 +138,10 @@ class ArmConfig(Section):
     def joint_names(self) -> tuple[str, ...]:
         return tuple(joint.name for joint in self.joints)
 
+    @property
+    def rest_rad(self) -> tuple[float, ...]:
+        return tuple(joint.rest_rad for joint in self.joints)
+
 
 class GainsConfig(Section):
     stiffness: PerJoint
@@ -222,6 +226,14 @@ class RobotConfig(Section):
         return tuple(joint for arm in self.arms.values() for joint in arm.joints)
 
     @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @property
+    def rest_rad(self) -> tuple[float, ...]:
+        return tuple(joint.rest_rad for joint in self.joints)
+
+    @property
     def grippers(self) -> dict[Side, GripperConfig]:
         return {side: arm.gripper for side, arm in self.arms.items() if arm.tool == "gripper"}
 
@@ -230,8 +242,12 @@ class RobotConfig(Section):
         """The names of what is on the table, by which two nodes can tell that they agree."""
         return ",".join(filter(None, [*self.fixtures, self.station]))
 
+    def arm_index(self, side: Side) -> int:
+        """Its place in arrays that have an entry for each arm."""
+        return list(self.arms).index(side)
+
     def arm_slice(self, side: Side) -> slice:
-        start = list(self.arms).index(side) * JOINTS_PER_ARM
+        start = self.arm_index(side) * JOINTS_PER_ARM
         return slice(start, start + JOINTS_PER_ARM)
 
     def profile(self, name: str) -> ProfileConfig:

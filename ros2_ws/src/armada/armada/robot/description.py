@@ -64,8 +64,7 @@ def _fit_gripper(robot: Element, grippers: Element, joint_name: str) -> None:
 
 def _check_names(robot: Element, config: RobotConfig) -> None:
     wanted = {
-        "joint": [joint.name for joint in config.joints]
-        + [gripper.joint for gripper in config.grippers.values()],
+        "joint": [*config.joint_names, *(gripper.joint for gripper in config.grippers.values())],
         "link": [config.base_frame] + [arm.tool_frame for arm in config.arms.values()],
     }
     for tag, names in wanted.items():
@@ -78,7 +77,7 @@ def _check_names(robot: Element, config: RobotConfig) -> None:
 
 
 def _remove_absent_arms(robot: Element, config: RobotConfig) -> None:
-    driven = {joint.name for joint in config.joints}
+    driven = set(config.joint_names)
     for joint in robot.findall("joint"):
         if _end(joint, "parent") == config.base_frame and joint.get("type") != "fixed":
             parts = [joint, *_branch(robot, _end(joint, "child"))]

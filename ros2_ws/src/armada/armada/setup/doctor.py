@@ -70,10 +70,7 @@ def check_running(
         checks.append(Check("zero", "failed", "The joints have no zero.", _ZERO_FIX))
     elif lost:
         detail = f"The angle of {', '.join(joint.name for joint in lost)} is not known."
-        if any(
-            [joint.name for joint in lost] == list(arm.joint_names[-2:])
-            for arm in config.arms.values()
-        ):
+        if any(tuple(lost) == arm.joints[-2:] for arm in config.arms.values()):
             detail += " The wrist adapters may be swapped."
         checks.append(Check("zero", "failed", detail, _REST_FIX))
     else:
@@ -162,7 +159,7 @@ def _check_zero(robot: Robot, reading_rad: Floats) -> Check:
         return Check("zero", "failed", str(error), _ZERO_FIX)
     if zero_rad is None:
         return Check("zero", "failed", "The joints have no zero.", _ZERO_FIX)
-    resting_rad = zero_rad + [joint.rest_rad for joint in config.joints]
+    resting_rad = zero_rad + config.rest_rad
     error_rad = within_window(reading_rad - resting_rad)
     away = np.abs(error_rad) > np.tile(REST_TOLERANCE_RAD, len(config.arms))
     worst = np.abs(error_rad * away if away.any() else error_rad).argmax()

@@ -171,7 +171,7 @@ def _as_built(gripper: GripperConfig, options: RigOptions) -> GripperConfig:
 
 
 def _check_firmware(config: RobotConfig, firmware: Mapping[str, str]) -> None:
-    joints = [joint.name for joint in config.joints]
+    joints = config.joint_names
     for joint, name in firmware.items():
         if joint not in joints:
             raise ConfigError(f"There is no joint {joint!r}. Use {', '.join(joints)}.")

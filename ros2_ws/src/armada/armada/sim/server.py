@@ -140,7 +140,7 @@ class Server:
         config, position_rad, laid = self._rig.config, self._world.position_rad, []
         for side, arm in config.arms.items():
             if not any(self._rig.motors[name].shaft.energised for name in arm.joint_names[:4]):
-                position_rad[config.arm_slice(side)] = [joint.rest_rad for joint in arm.joints]
+                position_rad[config.arm_slice(side)] = arm.rest_rad
                 laid.append(side)
         if not laid:
             raise RefusedError("The arms' motors are on. Use `armada park`.")

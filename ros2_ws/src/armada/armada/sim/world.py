@@ -81,7 +81,7 @@ class World:
         self._cube.qpos[:3] = [*places_m, (*_CUBE_START_M, config.table.top_m)][0]
         scatter_m = rng.uniform(-_CUBE_SCATTER_M, _CUBE_SCATTER_M, 2)
         self._cube.qpos[:3] += *scatter_m, CUBE_SIZE_M / 2
-        self.place_arms([joint.rest_rad for joint in config.joints])
+        self.place_arms(config.rest_rad)
         if self.station:
             self.station.restock(rng.spawn(1)[0], wait_s=np.inf)
 

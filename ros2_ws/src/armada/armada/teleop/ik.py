@@ -73,7 +73,7 @@ class _Boundaries(mink.Limit):
         self.speed_rows = np.zeros((0, len(config.joints)))
         self.nearby: tuple[Floats, Floats]  # The `room` at a step's start, for all of its solves.
         self.top_speed_m_s = SPEED_SHARE * profile.tool_speed_m_s
-        self.tool = list(config.arms).index(side)
+        self.tool = config.arm_index(side)
         self._clearance_m = clearances_m(config, model, profile.tool_may_touch_table)
         self._clearance_m += _SPARE_M * (self._clearance_m > 0)
         margin_rad = joint_margins_rad(config, profile)[self._arm] + _SPARE_RAD

@@ -127,7 +127,7 @@ def _contract(told: Description, config: RobotConfig) -> Contract:
 
 def _joint_range(joints: tuple[str, ...], config: RobotConfig) -> Range:
     model, margin_rad = ArmModel(config), config.limits.joint_margin_rad
-    columns = [[joint.name for joint in config.joints].index(name) for name in joints]
+    columns = [config.joint_names.index(name) for name in joints]
     return Range(
         low=(model.lowest_rad[columns] + margin_rad).round(3),
         high=(model.highest_rad[columns] - margin_rad).round(3),

@@ -165,11 +165,11 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _tool_poses(contract: Contract, config: RobotConfig, position_rad: Floats) -> list[Floats]:
-    model, names = ArmModel(config), [joint.name for joint in config.joints]
-    arm, poses = list(config.arms).index(side_of(contract.joints, config)), []
-    all_rad = model.rest_rad.copy()
+    model, arm = ArmModel(config), config.arm_index(side_of(contract.joints, config))
+    columns = [config.joint_names.index(name) for name in contract.joints]
+    all_rad, poses = model.rest_rad.copy(), []
     for row_rad in position_rad:
-        all_rad[[names.index(name) for name in contract.joints]] = row_rad
+        all_rad[columns] = row_rad
         model.locate(all_rad)
         poses.append(model.base_from_tool[arm].copy())
     return poses
