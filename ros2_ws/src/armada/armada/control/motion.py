@@ -62,7 +62,7 @@ class Motion:
         impedance = self.hold.copy()
         if floating:
             impedance[DAMPING] *= _FLOAT_DAMPING_SHARE
-        modes = np.zeros_like(self._modes)
+        modes = np.zeros(len(position_rad), int)
         if commands is not None:
             offers = zip(commands["mode"].tolist(), commands["expires_at_s"].tolist(), strict=True)
             for arm, (mode, expires_at_s) in zip(self._arms, offers, strict=True):

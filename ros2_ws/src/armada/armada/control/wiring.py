@@ -50,7 +50,7 @@ class Wiring:
         self._last = now = np.array(
             [motors.position_rad, motors.velocity_rad_s, motors.replied_at_s]
         )
-        now[2] = now[2].clip(-_LONGEST_STEP_S)  # It is -inf until a motor first replies.
+        now[2] = np.maximum(now[2], -_LONGEST_STEP_S)  # It is -inf until a motor first replies.
         step = (now - last) * (self._encoders.steady & (now[2] - last[2] < _LONGEST_STEP_S))
         kept = 1 - self._period_s / _MEMORY_S
         self._reported_rad = kept * self._reported_rad + (now[1] + last[1]) / 2 * step[2]
@@ -67,7 +67,7 @@ class Wiring:
     def _compare_loads(self, external_nm: Floats) -> None:
         """A hand that lifts the arm looks the same, so each verdict starts the count afresh."""
         gravity_nm = self._model.gravity_nm
-        self.wrong_sign = np.zeros_like(self.wrong_sign)
+        self.wrong_sign[:] = False
         judged = (self._agreed_s < _PROVED_S) & (np.abs(gravity_nm) > _CLEAR_LOAD_NM)
         if not judged.any():
             return

@@ -56,6 +56,7 @@ class ArmModel:
         mujoco.mj_fwdPosition(model, data)
         mujoco.mj_fwdVelocity(model, data)
         self._read_tool_poses()
+        self._gaps: Gaps | None = None
         for jacobian, tool in zip(self._full_jacobian, self._tools, strict=True):
             mujoco.mj_jacBody(model, data, jacobian[:3], jacobian[3:], tool)
         mujoco.mj_fullM(model, data, self._full_mass)
@@ -67,13 +68,16 @@ class ArmModel:
         self.bias_nm: Floats = (data.qfrc_bias - data.qfrc_damper)[dofs]
 
     def gaps(self) -> Gaps:
-        """As of the last `update`."""
-        data = self._data
-        jacobian = np.zeros((data.nefc, self.mujoco.nv))
-        mujoco.mju_sparse2dense(
-            jacobian, data.efc_J, data.efc_J_rownnz, data.efc_J_rowadr, data.efc_J_colind
-        )
-        return Gaps(data.contact.geom[data.efc_id], data.efc_pos.copy(), jacobian[:, self._dofs])
+        """As of the last `update`. Callers share the arrays, and must not change them."""
+        if self._gaps is None:
+            data = self._data
+            jacobian = np.zeros((data.nefc, self.mujoco.nv))
+            mujoco.mju_sparse2dense(
+                jacobian, data.efc_J, data.efc_J_rownnz, data.efc_J_rowadr, data.efc_J_colind
+            )
+            shapes = data.contact.geom.take(data.efc_id, axis=0)
+            self._gaps = Gaps(shapes, data.efc_pos.copy(), jacobian.take(self._dofs, axis=1))
+        return self._gaps
 
     def speed_rows(self, velocity_rad_s: Floats) -> Floats:
         """(arms, sets, joints). `rows @ velocity` is each tool's speed if only that set moved.

@@ -22,7 +22,7 @@ from armada_ros.camera_images import PublishedCamera
 from armada_ros.messages import pose_message, stamp_of
 from armada_ros.nodes.base import StackNode, run_node
 
-_POLL_PERIOD_S = 0.004
+_POLL_PERIOD_S = 0.002
 _STEP_S = 0.1  # A turn of the executor costs far more than a poll.
 _HEALTH_PERIOD_S = 0.5
 
