@@ -8,6 +8,7 @@ from logging import ERROR
 from typing import Any, TypeVar
 
 from armada.errors import ConfigError
+from armada.extras import require_extra
 from armada.ipc.children import SINGLE_THREADED
 
 Job = TypeVar("Job")
@@ -34,10 +35,9 @@ def _on_ray(
     function: Callable[[Job], Result], jobs: Iterable[Job], address: str
 ) -> Iterator[Result]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    try:
-        import ray
-    except ImportError:
-        raise ConfigError("--ray needs the `ray` extra. Run `make setup-learn`.") from None
+    require_extra("ray")
+    import ray
+
     try:
         ray.init(address, runtime_env={"env_vars": dict(SINGLE_THREADED)}, logging_level=ERROR)
     except (ConnectionError, ValueError) as error:

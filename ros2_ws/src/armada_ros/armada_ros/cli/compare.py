@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from armada.extras import require_extra
 from armada_learn.learners.settings import ALGORITHMS
 from armada_ros.cli.common import Report, positive_int
-from armada_ros.cli.train import add_training, default_folder, env_id_of, require_learners
+from armada_ros.cli.train import add_training, default_folder, env_id_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def _algos(text: str) -> list[str]:
 
 
 def _compare(args: argparse.Namespace) -> Report:
-    require_learners()
+    require_extra("learn")
     from armada_learn.learners.compare import results_of, summary
     from armada_learn.learners.run import Run
 

@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 from armada.errors import ConfigError
+from armada.extras import require_extra
 from armada.recording.episode import INFO_FILE, LABELS, Episode, refuse_if_used
 from armada.recording.report import report_episode, report_flight
 from armada.recording.ticks import load_flight
@@ -64,11 +64,7 @@ def _label(args: argparse.Namespace) -> Report:
 
 
 def _export(args: argparse.Namespace) -> Report:
-    if not find_spec("pyarrow"):
-        raise ConfigError(
-            "Exporting needs the `export` extra. Run `pip install 'armada-control[export]'`, or "
-            "`make setup` in a clone."
-        )
+    require_extra("export")
     from armada.recording.lerobot import export
 
     if args.fps > _MAX_FPS:

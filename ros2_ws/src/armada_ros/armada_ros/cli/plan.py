@@ -12,6 +12,7 @@ import numpy as np
 from armada.arrays import Floats
 from armada.control.desk import check_radians
 from armada.errors import ConfigError
+from armada.extras import require_extra
 from armada.planning.findings import draw, findings
 from armada.planning.planner import Plan, Planner
 from armada.planning.waypoint_file import read_waypoints
@@ -88,6 +89,7 @@ def _run(args: argparse.Namespace) -> Report:
 
 def _execute(args: argparse.Namespace) -> Report:
     """Nothing moves until the whole plan is known to be good."""
+    require_extra("ros")
     from armada_ros.client import connect  # Planning alone needs no ROS.
     from armada_ros.client.link import Link
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from armada.arrays import Floats
 from armada.errors import ConfigError
+from armada.extras import require_extra
 from armada.geometry import pose_from
 from armada.ipc.requests import Message
 from armada.paths import state_dir
@@ -20,7 +21,6 @@ from armada_ros.cli.common import (
     positive_int,
     seed,
 )
-from armada_ros.client.link import Link
 from armada_ros.launcher import Launcher
 from armada_ros.policy_series import Series, ask_policy
 from armada_ros.stack import StackOptions, policy_node
@@ -85,6 +85,9 @@ def _request(args: argparse.Namespace, request: Message) -> Report:
 
 
 def _run(args: argparse.Namespace) -> Report:
+    require_extra("ros")
+    from armada_ros.client.link import Link  # The other actions of `armada policy` need no ROS.
+
     policy = Policy(folder := find_policy(args.policy))
     with closing(Link(args.hardware, "policy_run")) as link:
         config_path, arms = link.running_robot()

@@ -4,6 +4,7 @@ import argparse
 import signal
 from contextlib import closing
 
+from armada.extras import require_extra
 from armada_ros.cli.common import Report, add_robot
 from armada_ros.launcher import say
 from armada_ros.stack import TeleopOptions
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _teleop(args: argparse.Namespace) -> Report:
+    require_extra("ros")
     from armada_ros.client import connect
     from armada_ros.nodes.base import ENDING_SIGNALS
     from armada_ros.teleop import Session

@@ -2,11 +2,11 @@
 
 import argparse
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from armada.errors import ConfigError
+from armada.extras import require_extra
 from armada.paths import robot_config_path
 from armada.policy.folder import MANIFEST_FILE, MODEL_FILE
 from armada_learn.learners.settings import ALGORITHMS
@@ -54,11 +54,6 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def require_learners() -> None:
-    if not find_spec("stable_baselines3"):
-        raise ConfigError("Training needs the `learn` extra. Run `make setup-learn`.")
-
-
 def env_id_of(task: str) -> str:
     if task in _TASKS:
         return f"armada/{task.title().replace('-', '')}-v0"
@@ -83,7 +78,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def _train(args: argparse.Namespace) -> Report:
-    require_learners()
+    require_extra("learn")
     from armada_learn.learners.run import Run, carry_out
     from armada_learn.run_folder import CHECKPOINT_FILE
 

@@ -3,6 +3,7 @@
 import argparse
 
 from armada.errors import RefusedError
+from armada.extras import require_extra
 from armada.ipc.roles import running_roles
 from armada.paths import Hardware
 from armada_ros.cli.common import Report, add_robot, config_of, seed
@@ -39,6 +40,7 @@ def _port(text: str) -> int:
 
 
 def _up(args: argparse.Namespace) -> Report:
+    require_extra("ros")
     config_of(args).profile(args.profile)
     _refuse_if_running(args.hardware, "tracker" if args.only_cameras else "arm")
     options = StackOptions(
