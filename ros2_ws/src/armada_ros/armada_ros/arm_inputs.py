@@ -31,8 +31,8 @@ class ArmInputs:
         self._node, self._desk, self._loops = node, desk, loops
         self.last_refusal, self._logged_since_s = "", 0.0
         self._logged: set[str] = set()
-        node.parameter("cartesian_stiffness", list(CARTESIAN_STIFFNESS))
-        node.parameter("cartesian_damping", list(CARTESIAN_DAMPING))
+        node.declare_parameter("cartesian_stiffness", list(CARTESIAN_STIFFNESS))
+        node.declare_parameter("cartesian_damping", list(CARTESIAN_DAMPING))
         # Best effort hears every kind of publisher. A single message needs to be reliable.
         topics = (
             (JointState, "joint_command", self._joints, qos_profile_sensor_data),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -43,7 +44,8 @@ class StackNode(Node):
         self.role = name
 
     def parameter(self, name: str, default: Any) -> Any:
-        return self.declare_parameter(name, default).value
+        """Read once, so `ros2 param set` is refused rather than reported as a success."""
+        return self.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
 
     def follow_robot_clock(self) -> None:
         """For a node that may run on another computer than the arms' node."""
