@@ -1,6 +1,7 @@
 """YAML files that users write, validated once, with errors that name the line and the fix."""
 
 import difflib
+import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from armada.errors import ConfigError
 
-MAX_DOCUMENT_BYTES = 1_000_000
+_MAX_BYTES = 1_000_000
 _PASTED_MARKS = {
     "\N{NO-BREAK SPACE}": "this has no-break spaces. Replace them with plain spaces.",
     "```": "this is a Markdown fence. Remove it.",
@@ -41,14 +42,19 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_document(path: Path, schema: type[SectionT]) -> SectionT:
+def read_small_file(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise ConfigError(f"{path} is over {MAX_DOCUMENT_BYTES} bytes. Is it the right file?")
-        content = path.read_bytes()
-        return schema.model_validate(yaml.load(content, _Loader))
+        if path.stat().st_size > _MAX_BYTES:
+            raise ConfigError(f"{path} is over {_MAX_BYTES} bytes. Is it the right file?")
+        return path.read_bytes()
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def load_document(path: Path, schema: type[SectionT]) -> SectionT:
+    content = read_small_file(path)
+    try:
+        return schema.model_validate(yaml.load(content, _Loader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"{error.problem}. Correct the YAML there (indent with spaces)."
@@ -68,6 +74,13 @@ def save_document(path: Path, document: Section) -> None:
     content = document.model_dump(mode="json", exclude_none=True)
     draft.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=96))
     draft.replace(path)
+
+
+def save_keeping_previous(path: Path, document: Section) -> None:
+    """What it replaces is kept as NAME.previous.yaml."""
+    if path.exists():
+        shutil.copyfile(path, path.with_suffix(".previous.yaml"))
+    save_document(path, document)
 
 
 def _pasted(path: Path, content: bytes) -> str | None:

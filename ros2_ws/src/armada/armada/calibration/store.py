@@ -1,13 +1,12 @@
 """Where one robot's calibration results are kept, and the rules for replacing one."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pydantic import NonNegativeFloat
 
-from armada.documents import Section, load_document, save_document
+from armada.documents import Section, load_document, save_keeping_previous
 from armada.errors import ConfigError
 from armada.paths import Hardware, config_dir
 
@@ -31,9 +30,9 @@ class Store:
     def __init__(self, hardware: Hardware, sim_robot: int | None = None) -> None:
         self.hardware = hardware
         self.sim_robot = sim_robot if hardware == "sim" else None
-        self.folder = config_dir(hardware) / (
-            "" if self.sim_robot is None else f"robot-{sim_robot}"
-        )
+        self.folder = config_dir(hardware)
+        if self.sim_robot is not None:
+            self.folder /= f"robot-{sim_robot}"
 
     @classmethod
     def in_force(cls, hardware: Hardware) -> Self:
@@ -54,12 +53,9 @@ class Store:
         return load_document(self.path(name), schema) if self.path(name).exists() else None
 
     def save(self, name: str, result: Result) -> Path:
-        """Atomically, keeping the result that it replaces as NAME.previous.yaml."""
         path = self.path(name)
         try:
-            if path.exists():
-                shutil.copyfile(path, self.path(f"{name}.previous"))
-            save_document(path, result)
+            save_keeping_previous(path, result)
         except OSError as error:
             raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
         return path

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armada.documents import MAX_DOCUMENT_BYTES
+from armada.documents import read_small_file
 from armada.errors import ConfigError, RefusedError
 from armada.planning.waypoints import ToolPose, Waypoint, checked
 from armada.robot.config import JOINTS_PER_ARM
@@ -28,12 +28,9 @@ def read_waypoints(path: Path, joint_names: Sequence[str]) -> list[Waypoint]:
     known |= {f"q{index + 1}": index for index in range(JOINTS_PER_ARM)}
     known |= {name: JOINTS_PER_ARM + index for index, name in enumerate(_TOOL_COLUMNS)}
     try:
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise ConfigError(f"{path} is over {MAX_DOCUMENT_BYTES} bytes. Is it the right file?")
-        lines = path.read_text(encoding="utf-8-sig").replace("\N{MINUS SIGN}", "-").splitlines(True)
+        text = read_small_file(path).decode("utf-8-sig").replace("\N{MINUS SIGN}", "-")
+        lines = text.splitlines(keepends=True)
         tables = [_rows(lines, delimiter, known) for delimiter in "\t;,| "]
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (UnicodeDecodeError, csv.Error):
         raise ConfigError(f"{path} is not CSV text. Save it as CSV, in UTF-8.") from None
     rows = max(tables, key=lambda rows: sum(_is_table_row(cells, known) for _, cells in rows))

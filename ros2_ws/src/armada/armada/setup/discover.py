@@ -1,13 +1,12 @@
 """`armada setup`: learn how a robot is wired, and write its robot.yaml and device names."""
 
 import re
-import shutil
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from armada.calibration.robot import Robot
-from armada.documents import save_document
+from armada.documents import save_keeping_previous
 from armada.drivers.dynamixel import DynamixelBus, Item, NoReplyError
 from armada.drivers.motors import Motors
 from armada.errors import ConfigError, DeviceError
@@ -61,23 +60,18 @@ def discover(robot: Robot) -> Discovery:
 
 
 def write_files(found: Discovery, folder: Path) -> list[Path]:
-    """An earlier robot.yaml is kept as robot.previous.yaml."""
-    paths = config_path, rules, network = [
-        folder / n for n in ("robot.yaml", RULES_FILE, NETWORK_FILE)
-    ]
+    config_path, rules, network = folder / "robot.yaml", folder / RULES_FILE, folder / NETWORK_FILE
     names = " ".join(
         name for name, adapter in found.adapters.items() if adapter.kind == "socketcan"
     )
     shipped = (DATA_DIR / "hardware" / "systemd" / NETWORK_FILE).read_text()
     try:
-        if config_path.exists():
-            shutil.copyfile(config_path, folder / "robot.previous.yaml")
-        save_document(config_path, found.config)
+        save_keeping_previous(config_path, found.config)
         rules.write_text("".join(_rule(found, name) for name in found.adapters))
         network.write_text(re.sub(r"(?m)^Name=.*", f"Name={names or 'none'}", shipped))
     except OSError as error:
         raise ConfigError(f"Cannot write to {folder}: {error.strerror}.") from None
-    return paths
+    return [config_path, rules, network]
 
 
 def _rule(found: Discovery, name: str) -> str:
@@ -203,9 +197,8 @@ def _answers(bus: DynamixelBus, servo_id: int) -> bool:
 
 def _find_cameras(config: RobotConfig, inventory: Inventory) -> RobotConfig:
     """A camera keeps its serial if that one is still plugged in."""
-    kept = {camera.serial for camera in config.cameras.values()} & {
-        c.serial for c in inventory.cameras
-    }
+    plugged_in = {camera.serial for camera in inventory.cameras}
+    kept = {camera.serial for camera in config.cameras.values()} & plugged_in
     spare, cameras = [c for c in inventory.cameras if c.serial not in kept], dict(config.cameras)
     for name, camera in cameras.items():
         if camera.serial not in kept:
