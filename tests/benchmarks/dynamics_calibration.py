@@ -45,7 +45,7 @@ def drift_deg(config, seed):
     (side,) = config.arms
     friction_nm = np.minimum(hidden_options(config, seed, ())["friction_nm"], LOW_FRICTION_NM)
     robot = SimulatedRobot(config, seed, friction_nm=friction_nm.tolist())
-    with robot._servo("cautious"):  # Parking would only cost time.
+    with robot._servo():  # Parking would only cost time.
         robot.enable()
         robot.move_to(side, sweep_poses(config, side, 40)[20 + seed % 20])
         robot.wait(0.5)

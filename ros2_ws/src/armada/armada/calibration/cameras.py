@@ -30,7 +30,7 @@ def calibrate_cameras(robot: Robot) -> Fit:
 
 def collect(robot: Robot) -> tuple[Snapshot, list[ToolSample]]:
     """A view of the bare table, and then one at each pose of each arm."""
-    config, clock = robot.config, robot.clock
+    config = robot.config
     if not config.cameras:
         raise ConfigError("There is no camera to calibrate. Add one to robot.yaml's cameras.")
     tools = ", ".join("{} and {} on the {}".format(*TOOL_TAG_IDS[s], s) for s in config.arms)
@@ -41,7 +41,7 @@ def collect(robot: Robot) -> tuple[Snapshot, list[ToolSample]]:
     )
     samples = []
     with robot.cameras() as cameras:
-        table = take_snapshot(cameras, clock, lambda: clock.sleep_until(clock.now_s() + 0.01))
+        table = take_snapshot(cameras, robot.clock, robot.idle)
         rough = rough_cameras(config, table)
         views = [(rough[camera.name], camera.intrinsics) for camera in cameras]
         count = POSES // len(config.arms)

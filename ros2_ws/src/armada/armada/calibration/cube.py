@@ -1,5 +1,6 @@
 """`armada calibrate cube`: the user turns the cube before the cameras. The arms stay off."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -30,16 +31,14 @@ def calibrate_cube(robot: Robot) -> Fit:
 
 def collect(robot: Robot, layout: Sequence[Tag]) -> list[Snapshot]:
     """Each face up in turn, and then whichever tags have been seen too seldom."""
-    clock, faces = robot.clock, group_by_plane(layout)
-    turns = max(_TURNS, -(-_LEAST_PLACINGS // len(faces)))
+    faces = group_by_plane(layout)
+    turns = max(_TURNS, math.ceil(_LEAST_PLACINGS / len(faces)))
     snapshots: list[Snapshot] = []
     with robot.cameras() as cameras:
 
         def look(text: str, tag_id: int) -> None:
             robot.ask(f"{text}, and take your hand away.", "place_cube", tag_up=tag_id)
-            snapshots.append(
-                take_snapshot(cameras, clock, lambda: clock.sleep_until(clock.now_s() + 0.01))
-            )
+            snapshots.append(take_snapshot(cameras, robot.clock, robot.idle))
 
         for face in faces:
             for turn in range(turns):

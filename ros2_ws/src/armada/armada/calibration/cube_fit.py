@@ -1,6 +1,6 @@
 """An object's tags as they were really stuck on, from views of it in unknown poses."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
@@ -167,7 +167,7 @@ def _chained(layout: Sequence[Tag], views: Sequence[Seen]) -> list[Tag]:
                 f"Tags {sorted(sizes_m.keys() - placed.keys())} were never seen together with the "
                 "others. Stand the cube with a corner towards a camera."
             )
-        ((one, other), _), *_ = Counter(reach).most_common(1)
+        one, other = max(reach, key=reach.__getitem__)
         placed[other] = placed[one] @ medoid(steps[one, other], sizes_m[other])
     return [Tag.at(tag.id, tag.size_m, placed[tag.id]) for tag in layout]
 
@@ -238,12 +238,12 @@ def _aligned(
         np.zeros(7),
     ).x
     pose, size = changed(start, change[:6]), scale or float(1 + change[6])
-    moved = [tag.object_from_tag for tag in tags]
-    for one in moved:
-        one[:3, 3] *= size
-    return [
-        Tag.at(t.id, size * t.size_m, pose @ one) for t, one in zip(tags, moved, strict=True)
-    ], size
+    aligned = []
+    for tag in tags:
+        scaled = tag.object_from_tag
+        scaled[:3, 3] *= size
+        aligned.append(Tag.at(tag.id, size * tag.size_m, pose @ scaled))
+    return aligned, size
 
 
 def _gaps_m(tags: Sequence[Tag], layout: Sequence[Tag]) -> Floats:

@@ -72,16 +72,19 @@ def _strokes_deg(robot: Robot, bus: DynamixelBus, config: GripperConfig) -> Floa
     wide_m = (travel_deg + 2 * beyond_deg) * m_per_deg
     wide = {"open_deg": config.open_deg + beyond_deg, "closed_deg": origin_deg, "opening_m": wide_m}
     gripper = Gripper(config.model_copy(update=wide), bus)
+    still_m, arrived_m = abs(_STILL_DEG * m_per_deg), abs(_ARRIVED_DEG * m_per_deg)
     stops_m = []
     try:
         for stroke in range(_STROKES):
             for aim_m in (0.0, wide_m):
-                stops_m.append(_press(robot, gripper, aim_m, abs(_STILL_DEG * m_per_deg)))
-                if gripper.error or abs(stops_m[-1] - aim_m) < abs(_ARRIVED_DEG * m_per_deg):
+                stops_m.append(_press(robot, gripper, aim_m, still_m))
+                if gripper.error:
                     raise CalibrationError(
                         f"{config.joint} reports {gripper.error}. Cycle its 12 V supply."
-                        if gripper.error
-                        else f"{config.joint} met no stop within {_SEARCH_DEG:g} degrees of its "
+                    )
+                if abs(stops_m[-1] - aim_m) < arrived_m:
+                    raise CalibrationError(
+                        f"{config.joint} met no stop within {_SEARCH_DEG:g} degrees of its "
                         "angles in robot.yaml. Correct open_deg and closed_deg roughly there first."
                     )
             if stops_m[-1] - stops_m[-2] < _LEAST_TRAVEL_SHARE * config.opening_m:
@@ -90,7 +93,7 @@ def _strokes_deg(robot: Robot, bus: DynamixelBus, config: GripperConfig) -> Floa
                 )
             robot.progress(f"Measuring {config.joint}", stroke + 1, _STROKES)
     finally:
-        gripper.command(gripper.opening_m - abs(_ARRIVED_DEG * m_per_deg), _FORCE_N)
+        gripper.command(gripper.opening_m - arrived_m, _FORCE_N)
     return origin_deg + np.reshape(stops_m, (-1, 2)) / m_per_deg
 
 
@@ -98,7 +101,7 @@ def _press(robot: Robot, gripper: Gripper, aim_m: float, still_m: float) -> floa
     gripper.command(aim_m, _FORCE_N)
     openings_m = []
     for _ in range(_MOST_POLLS):
-        robot.clock.sleep_until(robot.clock.now_s() + _POLL_S)
+        robot.idle(_POLL_S)
         gripper.measure()
         openings_m.append(gripper.opening_m)
         if len(openings_m) > _STILL_POLLS and np.ptp(openings_m[-_STILL_POLLS:]) < still_m:

@@ -10,7 +10,7 @@ from typing import Any
 import can
 
 from armada.calibration.apply import calibrated_copy
-from armada.calibration.robot import Robot
+from armada.calibration.robot import PROFILE, Robot
 from armada.calibration.store import Store
 from armada.clock import SystemClock
 from armada.control.desk import CommandDesk
@@ -85,10 +85,10 @@ class LiveRobot(Robot):
             yield opened
 
     @contextlib.contextmanager
-    def _servo(self, profile: str) -> Iterator[None]:
+    def _servo(self) -> Iterator[None]:
         self._refuse_if_in_use()
         path = calibrated_copy(self.config, self.store)
-        self._loops = Loops(self._hardware, self.config, path, "both", profile)
+        self._loops = Loops(self._hardware, self.config, path, "both", PROFILE)
         with contextlib.closing(self._loops):
             self._loops.start(is_cancelled=lambda: False)
             self.status = self._status_after(-1)

@@ -29,7 +29,7 @@ def require_spread(samples: Floats, least: float, what: str, unit: str, fix: str
     """Refuse samples (one a row) that deviate under `least` along their thinnest direction."""
     spread = 0.0
     if len(samples) > samples.shape[1]:
-        spread = np.linalg.svd(samples - samples.mean(axis=0))[1][-1] / np.sqrt(len(samples))
+        spread = np.linalg.svdvals(samples - samples.mean(axis=0))[-1] / np.sqrt(len(samples))
     if not spread >= least:
         raise CalibrationError(
             f"The {what} are poorly spread: {spread:.3g} {unit} in their thinnest direction, "

@@ -26,7 +26,7 @@ from armada.planning.trajectory import Trajectory
 from armada.robot.config import RobotConfig, Side
 from armada.setup.inventory import Inventory
 
-SENDER = "calibration"
+SENDER, PROFILE = "calibration", "cautious"
 # The gate also bounds what each set of joints adds to the speed, and a faster route would lag.
 TOOL_SPEED_M_S = 0.13
 _ARRIVED_RAD, _CATCH_UP_RAD_S = 0.03, 0.3
@@ -70,8 +70,8 @@ class Robot(ABC):
     def gripper_port(self, device: str | None = None) -> AbstractContextManager[SerialPort]: ...
 
     @abstractmethod
-    def _servo(self, profile: str) -> AbstractContextManager[None]:
-        """Run the servo with the results now in `store`, and set `desk` and `status`."""
+    def _servo(self) -> AbstractContextManager[None]:
+        """Run the servo under `PROFILE` with `store`'s results, and set `desk` and `status`."""
 
     @abstractmethod
     def _request(self, op: str) -> None: ...
@@ -95,10 +95,14 @@ class Robot(ABC):
     def position_rad(self) -> Floats:
         return self.status["position_rad"].copy()
 
+    def idle(self, duration_s: float = 0.01) -> None:
+        """Let time pass outside `enabled`, where there is no tick to wait for."""
+        self.clock.sleep_until(self.clock.now_s() + duration_s)
+
     @contextlib.contextmanager
-    def enabled(self, profile: str = "cautious") -> Iterator[None]:
+    def enabled(self) -> Iterator[None]:
         """Ends parked. After a stop, a fault or Ctrl-C the arms hold where they are instead."""
-        with self._servo(profile):
+        with self._servo():
             try:
                 self.enable()
                 try:

@@ -8,7 +8,7 @@ import can
 import numpy as np
 
 from armada.calibration.apply import calibrated
-from armada.calibration.robot import Robot
+from armada.calibration.robot import PROFILE, Robot
 from armada.calibration.store import Store
 from armada.calibration.zero import load_zero_rad
 from armada.control.desk import CommandDesk
@@ -21,7 +21,6 @@ from armada.errors import RefusedError
 from armada.evaluation.user import SimulatedUser
 from armada.robot.config import RobotConfig
 from armada.setup.inventory import Adapter, Inventory, UsbCamera
-from armada.sim.cameras import LockstepCameras
 from armada.sim.hidden import hidden_options
 from armada.sim.lockstep import MemoryBus, SimulatedHardware
 
@@ -29,20 +28,19 @@ from armada.sim.lockstep import MemoryBus, SimulatedHardware
 class SimulatedRobot(Robot):
     """Robot `seed`, about to undergo the calibration `facing`. `options` are `RigOptions`.
 
-    The truth is for scoring, and procedures never read it: `hardware`, and `true_config`, whose
-    cameras and cube layout `cameras` draws from. `deeds` are what the simulated user can do.
+    `hardware` is the truth, for scoring, and procedures never read it. `deeds` are what the
+    simulated user can do.
     """
 
     def __init__(self, config: RobotConfig, seed: int, facing: str = "", **options: Any) -> None:
         super().__init__(config, Store("sim", seed))
-        self.seed, self.true_config = seed, config
+        self.seed = seed
         hidden = hidden_options(config, seed, {facing, *self.store.names()})
         self.hardware = SimulatedHardware(config, seed, **hidden | options)
         self.clock = self.hardware.clock
         self.deeds: dict[str, Callable[..., Any]] = SimulatedUser(self.hardware, config, seed).deeds
         wires = np.random.default_rng(seed).permutation(list(self.hardware.rig.wires)).tolist()
         self._wire_of = {f"sim{number}": wire for number, wire in enumerate(wires)}
-        self._camera_rig: LockstepCameras | None = None
 
     def ask(self, text: str, deed: str = "", **details: Any) -> Any:
         self.say(f"{text} (The simulated user does.)")
@@ -64,13 +62,9 @@ class SimulatedRobot(Robot):
         gripper = Adapter("rs485", self.config.gripper_port.device, "FT000001", "1-3", 1)
         return Inventory(adapters, [] if self.hardware.rig.line.unplugged else [gripper], cameras)
 
-    @contextlib.contextmanager
-    def cameras(self) -> Iterator[Sequence[Camera]]:
-        self._camera_rig = LockstepCameras(self.true_config, self.hardware, self.seed)
-        try:
-            yield self._camera_rig.cameras
-        finally:
-            self._camera_rig = None
+    def cameras(self) -> contextlib.AbstractContextManager[Sequence[Camera]]:
+        """Only a `VisionRobot` has any."""
+        return contextlib.nullcontext(())
 
     @contextlib.contextmanager
     def buses(self, config: RobotConfig | None = None) -> Iterator[dict[str, can.BusABC]]:
@@ -90,13 +84,13 @@ class SimulatedRobot(Robot):
         return contextlib.nullcontext(self.hardware.gripper_port)
 
     @contextlib.contextmanager
-    def _servo(self, profile: str) -> Iterator[None]:
+    def _servo(self) -> Iterator[None]:
         config = calibrated(self.config, self.store)
         if (zero_rad := load_zero_rad(self.store, config)) is None:
             raise RefusedError("The joints have no zero yet. Run `armada calibrate zero`.")
         with self.buses() as buses:
             motors = Motors(config, buses, self.clock)
-            self.servo = Servo(config, profile, motors, self.clock, zero_rad)
+            self.servo = Servo(config, PROFILE, motors, self.clock, zero_rad)
             self.servo.start()
             self.status, self.desk = self.servo.status, CommandDesk(config, self.servo.status)
             self._due_s = -np.inf
@@ -110,5 +104,3 @@ class SimulatedRobot(Robot):
         self._due_s = max(self._due_s + 1 / self.config.servo_hz, self.clock.now_s())
         self.clock.sleep_until(self._due_s)
         self.desk.update(self.servo.tick(self.desk.commands), self.clock.now_s())
-        if self._camera_rig:
-            self._camera_rig.advance()
