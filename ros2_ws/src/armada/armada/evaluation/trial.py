@@ -12,12 +12,12 @@ from armada.evaluation.driver import Driver
 from armada.evaluation.stack import DeskPort, LockstepStack
 from armada.evaluation.station_episodes import StationEvaluator
 from armada.geometry import pose_from
-from armada.policy.actor import Actor, JointReading, Reading
+from armada.policy.actor import Actor, JointReading
 from armada.policy.folder import Policy
 from armada.policy.runner import Phase, PolicyRunner
 from armada.robot.config import RobotConfig
 from armada.sim.lockstep import SimulatedHardware
-from armada.skills.actor import actor_of
+from armada.skills.actor import Reading, SkillActor, actor_of
 from armada.tasks.cube import CUBE_TASKS, on_table
 from armada.tasks.held import HELD_TASKS
 from armada.tasks.task import CUBE
@@ -45,8 +45,10 @@ def step_times_s(policy: Policy, config: RobotConfig) -> list[float]:
         actor.reset()
         time.sleep(1 / policy.manifest.rate_hz)
         started_s = time.perf_counter()
-        reading = Reading(np.zeros(1 + (CUBE in policy.senses)), 0)
-        actor.act(actor.extended(actor.sense(joints, pose, pose), reading, 0))
+        senses = actor.sense(joints, pose, pose)
+        if isinstance(actor, SkillActor):
+            actor.add_skill_terms(senses, Reading(np.zeros(1 + (CUBE in policy.senses)), 0), 0)
+        actor.act(senses)
         times_s.append(time.perf_counter() - started_s)
     return times_s
 

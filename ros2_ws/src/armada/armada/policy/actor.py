@@ -23,13 +23,6 @@ class JointReading(NamedTuple):
     measured_at_s: float
 
 
-class Reading(NamedTuple):
-    """What a skill is told beyond the joints."""
-
-    values: Floats
-    age_s: float
-
-
 def check_start_pose(contract: Contract, model: ArmModel) -> None:
     for name, start_rad in zip(contract.joints, contract.start_rad, strict=True):
         low_rad, high_rad = model.mujoco.joint(name).range
@@ -76,10 +69,6 @@ class Actor:
             base_from_goal,
             self._action,
         )
-
-    def extended(self, senses: Senses, reading: Reading, goal_amount: float) -> Senses:
-        """With the terms of the policy's skill, if it has one."""
-        return senses
 
     def act(self, senses: Senses) -> Floats:
         """The targets, the stiffnesses and the dampings, in one row."""

@@ -12,11 +12,10 @@ from armada.perception.sighting import CubeSighting
 from armada.planning.planner import Planner
 from armada.planning.trajectory import Trajectory
 from armada.policy.actor import JointReading as JointReading
-from armada.policy.actor import Reading
 from armada.policy.folder import UNKNOWN_POSE, Policy
 from armada.robot.config import JOINTS_PER_ARM, RobotConfig
 from armada.robot.stations import HOLDING_SIDE
-from armada.skills.actor import actor_of
+from armada.skills.actor import Reading, SkillActor, actor_of
 from armada.skills.steering import ItemChain
 from armada.tasks.task import AMOUNT, CUBE, DONE_S, GOAL, SCALE
 
@@ -92,6 +91,7 @@ class PolicyRunner:
         joints = policy.manifest.joints
         self._names = [name + gain for gain in ("", "/stiffness", "/damping") for name in joints]
         self._planner = Planner(config, config.profile(policy.manifest.profile), self.side)
+        self._item = ItemChain(config) if config.station and self.side == HOLDING_SIDE else None
         self.base_from_goal: Floats | None = None
         self.goal_amount: float | None = None
         self._scale_kg, self._weighed_at_s = np.nan, -np.inf
@@ -168,8 +168,8 @@ class PolicyRunner:
     def _route(self, from_rad: Floats, to_rad: Floats) -> Trajectory:
         """An item that is upright may be full, so it stays upright."""
         max_tilt_rad, arm = None, self._config.arm_slice(self.side)
-        if self._config.station and self.side == HOLDING_SIDE:
-            up = ItemChain(self._config).locate(from_rad[None, arm]).up[0]
+        if self._item:
+            up = self._item.locate(from_rad[None, arm]).up[0]
             max_tilt_rad = 1.2 * _UPRIGHT_RAD if up[2] > np.cos(_UPRIGHT_RAD) else None
         return self._planner.move(from_rad, to_rad[arm], _APPROACH_SPEED_M_S, max_tilt_rad)
 
@@ -205,10 +205,8 @@ class PolicyRunner:
         base_from_cube = cube.base_from_cube if cube else UNKNOWN_POSE
         base_from_goal = UNKNOWN_POSE if self.base_from_goal is None else self.base_from_goal
         senses = self.actor.sense(joints, base_from_cube, base_from_goal)
-        reading = Reading(np.array([self._scale_kg]), now_s - self._weighed_at_s)
-        if cube and CUBE in self.policy.senses:
-            reading = Reading(base_from_cube[:2, 3], now_s - cube.captured_at_s)
-        senses = self.actor.extended(senses, reading, self.goal_amount or 0.0)
+        if isinstance(self.actor, SkillActor):
+            self.actor.add_skill_terms(senses, self._reading(now_s, cube), self.goal_amount or 0.0)
         if self.phase == Phase.APPROACHING and not self._shadow:
             if not self._is_at_start(joints):
                 return self._wait(now_s, "The arm has not reached the start pose.")
@@ -227,6 +225,11 @@ class PolicyRunner:
             self.steps += 1
             self.unusual_inputs |= self.actor.unusual_inputs()
         return None
+
+    def _reading(self, now_s: float, cube: CubeSighting | None) -> Reading:
+        if cube and CUBE in self.policy.senses:
+            return Reading(cube.base_from_cube[:2, 3], now_s - cube.captured_at_s)
+        return Reading(np.array([self._scale_kg]), now_s - self._weighed_at_s)
 
     def _wait(self, now_s: float, reason: str) -> None:
         """The policy never trained on a gap, so it starts afresh after one."""

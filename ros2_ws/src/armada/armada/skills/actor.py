@@ -1,10 +1,13 @@
 """A policy that acts through a skill, on one real arm."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from armada.arrays import Floats
+from armada.control.commands import DAMPING, EFFORT, POSITION, STIFFNESS, VELOCITY
 from armada.errors import ConfigError
-from armada.policy.actor import Actor, Reading
+from armada.policy.actor import Actor
 from armada.policy.folder import Policy
 from armada.policy.manifest import Contract
 from armada.policy.observation import Senses
@@ -16,6 +19,13 @@ from armada.skills.steering import RATE_HZ
 from armada.tasks.held import HELD_TASKS
 
 _THE_ARM = np.ones(1, bool)
+
+
+class Reading(NamedTuple):
+    """What a skill is told beyond the joints: the scale's weight, or the puck's x and y."""
+
+    values: Floats
+    age_s: float
 
 
 def skill_of(contract: Contract, config: RobotConfig, count: int) -> Skill:
@@ -42,7 +52,8 @@ class SkillActor(Actor):
         super().reset()
         self._ticks = 0
 
-    def extended(self, senses: Senses, reading: Reading, goal_amount: float) -> Senses:
+    def add_skill_terms(self, senses: Senses, reading: Reading, goal_amount: float) -> None:
+        """Call this before each `act`."""
         skill, rows = self._skill, (senses.position_rad, senses.velocity_rad_s, *reading)
         self._measured = measured = Measured(*(np.array([row]) for row in rows))
         if self._ticks:
@@ -50,7 +61,6 @@ class SkillActor(Actor):
         else:
             skill.start(_THE_ARM, measured, np.append(senses.base_from_goal[:3, 3], goal_amount))
         senses.skill.update((name, rows[0]) for name, rows in skill.terms().items())
-        return senses
 
     def act(self, senses: Senses) -> Floats:
         self.has_inferred = self._ticks % self._ticks_a_step == 0
@@ -59,4 +69,4 @@ class SkillActor(Actor):
         self._ticks += 1
         (command,) = self._skill.command(self._measured)
         self.grip_n = float(self._skill.grip_n[0])
-        return command[[0, 2, 3, 1, 4]].ravel()
+        return command[[POSITION, STIFFNESS, DAMPING, VELOCITY, EFFORT]].ravel()
