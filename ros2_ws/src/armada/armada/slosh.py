@@ -8,6 +8,7 @@ import numpy as np
 from armada.arrays import Flags, Floats
 
 GRAVITY_M_S2 = 9.81
+FELT_AT_REST_M_S2 = np.array([0, 0, GRAVITY_M_S2])
 _ROOT = 1.8412  # The first zero of the slope of the Bessel function J1.
 _FIRST_MODE_SHARE = 2 / (_ROOT**2 - 1)  # Of the rise at the wall. The rest is taken as static.
 _VISCOSITY_M2_S = 1e-6
@@ -31,7 +32,7 @@ def damping_ratio(radius_m: Floats | float, depth_m: Floats | float) -> Floats:
 
 def felt_m_s2(acceleration_m_s2: Floats, up: Floats) -> Floats:
     """What an accelerometer reads in the cup. Its frame tilts with it, but never yaws."""
-    felt = acceleration_m_s2 + np.array([0, 0, GRAVITY_M_S2])
+    felt = acceleration_m_s2 + FELT_AT_REST_M_S2
     along = np.vecdot(felt, up)
     felt[:, :2] -= up[:, :2] * ((along + felt[:, 2]) / np.maximum(1 + up[:, 2], 0.01))[:, None]
     felt[:, 2] = along

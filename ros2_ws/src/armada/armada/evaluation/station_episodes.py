@@ -63,11 +63,8 @@ class StationEvaluator:
 
     def play(self, seed: int) -> dict[str, Any]:
         """Water is scored once the arm has held for a while. The puck gets no extra time."""
-        driver, prop, is_puck = (
-            self.begin(seed),
-            self.station.prop,
-            isinstance(self._task, PuckTask),
-        )
+        driver, prop = self.begin(seed), self.station.prop
+        is_puck = isinstance(self._task, PuckTask)
         while self.runner.is_busy and not (is_puck and prop.age_s[0] >= self._task.episode_s):
             driver.tick()
         if not is_puck:

@@ -79,11 +79,7 @@ class Planner:
         vertical. With `over_objects` the arm rises clear of a cube between waypoints.
         """
         waypoints, around = checked(waypoints), self._around
-        for name, value in {
-            "time cost": time_cost,
-            "speed": speed_m_s,
-            "tilt": max_tilt_rad,
-        }.items():
+        for name, value in (("time cost", time_cost), ("speed", speed_m_s), ("tilt", max_tilt_rad)):
             if value is not None and not value >= 0.001:
                 raise RefusedError(f"The {name} is {value}. Give at least 0.001.")
         around.position_rad = np.array(start_rad, float)

@@ -90,12 +90,8 @@ class Probe:
 
     def free_count(self, path_rad: Floats) -> int:
         """How many of the first poses keep the required gaps, with the tool in the workspace."""
-        shapes, data, contact, needed_m = (
-            self._shapes,
-            self._data,
-            self._data.contact,
-            self._needed_m,
-        )
+        shapes, data, needed_m = self._shapes, self._data, self._needed_m
+        contact = data.contact
         qpos, tool_m, (low_m, high_m) = data.qpos, data.xpos[self._tool], self._workspace_m
         for count, qpos[self._own_qpos] in enumerate(path_rad):
             mujoco.mj_kinematics(shapes, data)

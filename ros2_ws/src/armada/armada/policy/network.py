@@ -40,9 +40,8 @@ class Network:
         self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
         ports, outputs = session.get_inputs(), [port.name for port in session.get_outputs()]
         described = ", ".join(f"{port.name} {port.type} {port.shape}" for port in ports)
-        paired = {port.name for port in ports[1:]} == state.keys() and {*state.values()} <= {
-            *outputs[1:]
-        }
+        further = {port.name for port in ports[1:]}
+        paired = further == state.keys() and set(state.values()) <= set(outputs[1:])
         if not paired or {port.type for port in ports} != {"tensor(float)"}:
             raise ConfigError(
                 f"{name} takes {described}, and gives {', '.join(outputs)}. It needs one float "

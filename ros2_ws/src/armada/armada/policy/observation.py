@@ -107,9 +107,7 @@ def _pose(pose: Floats) -> Floats:
 
 def _goal_turn(senses: Senses) -> Floats:
     """The axis of the turn from cube to goal, times the sine of its angle."""
-    turn = senses.base_from_goal[..., :3, :3] @ np.swapaxes(
-        senses.base_from_cube[..., :3, :3], -1, -2
-    )
+    turn = senses.base_from_goal[..., :3, :3] @ senses.base_from_cube[..., :3, :3].mT
     return (turn[..., (2, 0, 1), (1, 2, 0)] - turn[..., (1, 2, 0), (2, 0, 1)]) / 2
 
 

@@ -1,6 +1,7 @@
 """Episodes as a LeRobot dataset, format v3.0. Images are JPEGs inside the data files."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -181,7 +182,7 @@ def _write_frames(
     )
     schema = pa.schema([*table.schema, *(pa.field(key, _IMAGE_TYPE) for key in images)])
     samples: dict[str, list[Any]] = {key: [] for key in images}
-    stride = -(-len(table) // _IMAGES_SAMPLED)
+    stride = math.ceil(len(table) / _IMAGES_SAMPLED)
     path.parent.mkdir(parents=True, exist_ok=True)
     # With room in its dictionary, Parquet stores an image once however many frames repeat it.
     with pq.ParquetWriter(path, schema, dictionary_pagesize_limit=2**28) as writer:

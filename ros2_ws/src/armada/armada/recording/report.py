@@ -1,6 +1,8 @@
 """One HTML page of plots, for an episode or a flight recording."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ def report_episode(episode: Episode, page: Path) -> dict[str, Any]:
         _facts_html(facts),
         *_sections(ticks, info.joint_names, info.rules),
         text_html("Events", "h2"),
-        table_html(list(_events(episode))[:_MAX_EVENTS], ("time [s]", "source", "message")),
+        table_html(islice(_events(episode), _MAX_EVENTS), ("time [s]", "source", "message")),
     ]
     if cube := [
         (time_s, (at := message.pose.pose.position).x, at.y, at.z)
@@ -139,7 +141,7 @@ def _errors(ticks: Ticks, arm: int, own: slice) -> tuple[Floats, Floats]:
 
 def _thinned(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Keeps the extremes of each stretch, so that a long page is small and hides no spike."""
-    width = -(-len(values) // _MAX_BUCKETS)
+    width = math.ceil(len(values) / _MAX_BUCKETS)
     buckets = np.pad(values, (0, -len(values) % width), "edge").reshape(-1, width)
     lowest = np.where(np.isnan(buckets), np.inf, buckets).argmin(axis=1)
     highest = np.where(np.isnan(buckets), -np.inf, buckets).argmax(axis=1)

@@ -155,9 +155,8 @@ def _fix_jaws_open(robot: ElementTree.Element, config: RobotConfig) -> None:
         if mimic is None:
             travel_m = openings_m.get(joint.attrib["name"], 0.0)
         else:
-            travel_m = openings_m.get(mimic.attrib["joint"], 0.0) * float(
-                mimic.get("multiplier", 1)
-            )
+            multiplier = float(mimic.get("multiplier", 1))
+            travel_m = multiplier * openings_m.get(mimic.attrib["joint"], 0.0)
             joint.remove(mimic)
         origin, axis = next(joint.iter("origin")), next(joint.iter("axis"))
         start_m, direction = (np.array(e.attrib["xyz"].split(), float) for e in (origin, axis))

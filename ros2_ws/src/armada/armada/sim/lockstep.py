@@ -23,13 +23,11 @@ _ROUNDING_S = 1e-9
 
 
 class SimulatedHardware:
-    """Time passes only inside `clock`. `options` are the other fields of `RigOptions`."""
+    """Time passes only inside `clock`. `options` are the fields of `RigOptions`."""
 
-    def __init__(
-        self, config: RobotConfig, seed: int = 0, torque_scale: float = 1.0, **options: Any
-    ) -> None:
+    def __init__(self, config: RobotConfig, seed: int = 0, **options: Any) -> None:
         self._config = config
-        self._options = RigOptions(torque_scale=torque_scale, **options)
+        self._options = RigOptions(**options)
         self.world = World(config)
         self.clock = LockstepClock(self)
         self.gripper_port = MemorySerial(self, config.gripper_port.baud)
@@ -162,11 +160,6 @@ class MemorySerial:
 
     def next_input_s(self) -> float:
         return 0.0 if self._input else _NEVER_S
-
-    @property
-    def in_waiting(self) -> int:
-        self._check_plug()
-        return len(self._input)
 
     def reset_input_buffer(self) -> None:
         self._check_plug()

@@ -7,7 +7,7 @@ from armada.policy.action import Range
 from armada.policy.manifest import Contract
 from armada.robot.config import RobotConfig
 from armada.skills.skill import TICK_S, Measured, Skill
-from armada.slosh import GRAVITY_M_S2, Slosh, felt_m_s2, frequency_rad_s
+from armada.slosh import FELT_AT_REST_M_S2, GRAVITY_M_S2, Slosh, felt_m_s2, frequency_rad_s
 
 # The controller is told no more of the cup than these.
 _USUAL_SLOSH_RAD_S = float(frequency_rad_s(0.033, 0.055))
@@ -19,7 +19,6 @@ _MAX_DAMPING_N_S_M = 18.0  # Twice this oscillates, with commands 20 ms late.
 # Corrections and the lean pass a critically damped filter, or each change would be a jolt.
 _FILTER_RAD_S = np.array([12.0, 12, 12, 18, 18])
 _LEAN_AHEAD_S = 0.11  # The filter's delay, and the arm's.
-_VERTICAL = np.array([0.0, 0, 1])
 
 
 def minimum_jerk(time_s: Floats, duration_s: float) -> Floats:
@@ -49,7 +48,7 @@ class Carry(Skill):
 
     def start(self, rows: Flags, measured: Measured, goals: Floats) -> None:
         super().start(rows, measured, goals)
-        self._from_m[rows], self._felt_m_s2[rows] = self.point_m[rows], GRAVITY_M_S2 * _VERTICAL
+        self._from_m[rows], self._felt_m_s2[rows] = self.point_m[rows], FELT_AT_REST_M_S2
         self._correction[rows] = self._correction_rate[rows] = self._gain_action[rows] = 0
         self._correction[rows, 3:] = self.up[rows, :2]
         self._slosh.settle(rows, self.up[rows])

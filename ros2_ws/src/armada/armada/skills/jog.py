@@ -25,8 +25,9 @@ _LONGEST_PREDICTION_S = 0.2
 class Jog(Skill):
     def __init__(self, contract: Contract, config: RobotConfig, count: int) -> None:
         super().__init__(contract, config, count)
-        assert contract.action.jog
-        self._low, self._high, self._top_speed = np.array(list(dict(contract.action.jog).values()))
+        spec = contract.action.jog
+        assert spec
+        self._low, self._high, self._top_speed = np.array([spec.low, spec.high, spec.top_speed])
         self._set_point, self._speed = np.zeros((2, count, len(self._low)))
         self._misplaced = np.zeros((count, 6))
 

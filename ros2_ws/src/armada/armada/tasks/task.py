@@ -1,7 +1,6 @@
 """What a policy runner needs to know of a task."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from armada.arrays import Floats
 from armada.errors import RefusedError
@@ -17,7 +16,7 @@ DONE_S = 0.3  # For so long a task must look done.
 MAX_CUBE_AGE_S = 0.14
 
 
-class Task(Protocol):
+class Task:
     """The checks raise an `ArmadaError` that says what to change. By default they pass."""
 
     time_limit_s: float = TIME_LIMIT_S

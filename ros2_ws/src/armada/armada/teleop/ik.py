@@ -165,9 +165,8 @@ class ToolIk:
         start = self.base_from_tool(position_rad)
         offset = offset_between(start, base_from_goal)
         path_rad = [position_rad[self.arm]]
-        for share in np.linspace(0, 1, int(distance_m(start, base_from_goal) / _LINE_STEP_M) + 2)[
-            1:
-        ]:
+        steps = int(distance_m(start, base_from_goal) / _LINE_STEP_M) + 1
+        for share in np.linspace(0, 1, steps + 1)[1:]:
             reached_rad = self._converged(position_rad, moved(start, share * offset), may_turn)
             if reached_rad is None:
                 return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from armada.arrays import Floats
 from armada.errors import ConfigError
+from armada.planning.follow import lag_at_rad
 from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
 from armada.teleop.ik import ToolIk, moved, offset_between, shortened
 from armada.teleop.intent import SILENCE_S, Intent
@@ -39,9 +40,7 @@ class Pilot:
         self._side, self._ik = side, ToolIk(config, profile, side)
         most = config.limits.max_gains
         self._gains = _GAIN_SHARE_OF_MAX * np.array([most.stiffness, most.damping])
-        self._most_lag_rad = np.divide(
-            profile.torque_beyond_gravity_nm, config.hold_gains.stiffness
-        )
+        self._most_lag_rad = lag_at_rad(config, profile, torque_share=1)
         self._leader = _Leader(config, profile, side) if is_led else None
         self._stepped_at_s = -math.inf
         self._was_released = False

@@ -9,7 +9,14 @@ from armada.arrays import Flags, Floats
 from armada.robot.stations import STATIONS
 from armada.sim.props.prop import Prop
 from armada.skills.carry import grip_force_n
-from armada.slosh import GRAVITY_M_S2, Slosh, felt_m_s2, frequency_rad_s, moving_share
+from armada.slosh import (
+    FELT_AT_REST_M_S2,
+    GRAVITY_M_S2,
+    Slosh,
+    felt_m_s2,
+    frequency_rad_s,
+    moving_share,
+)
 from armada.tasks.held import CUP_ARRIVAL_M_S, CUP_DEADLINE_S, CUP_TOLERANCE_M
 from armada.vessels import WATER_KG_M3
 
@@ -81,7 +88,7 @@ class Cup(Prop):
         self.push_n = np.vecmat(((since_s > 0) & (since_s <= PUSH_S)) * 1.0, self._pushes_n)
         # The arm's model has a rigid cup of the usual mass, so only the difference is applied.
         extra_kg = self.mass_kg - STATIONS["cup"].item.mass_kg
-        force_n = self.push_n - extra_kg * (self.acceleration_m_s2 + np.array([0, 0, GRAVITY_M_S2]))
+        force_n = self.push_n - extra_kg * (self.acceleration_m_s2 + FELT_AT_REST_M_S2)
         swing = slosh.slope + 2 * slosh.damping * slosh.slope_rate / slosh.frequency_rad_s
         is_upright = self.up[:, 2:] > 0.8  # Past that the water is gone, and the model is void.
         force_n[:, :2] += self._moving_kg * is_upright * (felt[:, :2] + GRAVITY_M_S2 * swing)

@@ -6,7 +6,7 @@ from armada.arrays import Flags, Floats
 from armada.robot.config import Box
 from armada.robot.stations import TANK, WATER_DEPTH_M
 from armada.sim.props.prop import Prop
-from armada.slosh import GRAVITY_M_S2
+from armada.slosh import FELT_AT_REST_M_S2, GRAVITY_M_S2
 from armada.tasks.held import SCOOP_TOLERANCE_M
 from armada.vessels import WATER_KG_M3, Vessel
 
@@ -18,7 +18,6 @@ SUCCESS_AMOUNT = 0.05
 _WAVE_LIFE_S, _FELT_LAG_S = 4.0, 0.05
 # The rim is symmetric about the direction of tilt, so 16 points stand for 32.
 _RIM_COSINES = np.cos(np.pi * (np.arange(16) + 0.5) / 16)
-_GRAVITY_M_S2 = np.array([0, 0, GRAVITY_M_S2])
 
 
 class Water(Prop):
@@ -63,11 +62,11 @@ class Water(Prop):
         self.wave_m[rows] = rng.uniform(*WAVE_M, count)
         self._wave_rad[rows] = rng.uniform(0, 2 * np.pi, count)
         self._scale_delay_steps[rows] = rng.uniform(*SCALE_DELAY_S, count) / self.step_s
-        self.felt_m_s2[rows] = _GRAVITY_M_S2
+        self.felt_m_s2[rows] = FELT_AT_REST_M_S2
 
     def _advance(self, grip_n: Floats) -> Floats:
         vessel, tank = self._vessel, self._tank
-        felt_m_s2 = self.acceleration_m_s2 + _GRAVITY_M_S2
+        felt_m_s2 = self.acceleration_m_s2 + FELT_AT_REST_M_S2
         self.felt_m_s2 += (felt_m_s2 - self.felt_m_s2) * (self.step_s / _FELT_LAG_S)
         within = 2 * np.abs(self.point_m - tank.centre_m)[:, :2] < tank.size_m[:2]
         is_over = within.all(axis=1)
@@ -82,7 +81,7 @@ class Water(Prop):
 
         wetted_m2 = np.pi * vessel.radius_m**2 * displaced_m3 / self._capacity_m3
         drag = 0.5 * wetted_m2 * np.linalg.norm(self.velocity_m_s, axis=1)
-        from_tank = displaced_m3[:, None] * _GRAVITY_M_S2 - drag[:, None] * self.velocity_m_s
+        from_tank = displaced_m3[:, None] * FELT_AT_REST_M_S2 - drag[:, None] * self.velocity_m_s
         self._weigh(WATER_KG_M3 * (self.tank_m3 - self._tare_m3 + from_tank[:, 2] / GRAVITY_M_S2))
         return WATER_KG_M3 * (from_tank - self.scoop_m3[:, None] * self.felt_m_s2)
 
@@ -99,7 +98,7 @@ class Water(Prop):
         """`outside_m` is the tank's level, from the rim's centre."""
         vessel, radius_m = self._vessel, self._vessel.radius_m
         is_wet = outside_m > -radius_m * np.hypot(self.up[:, 0], self.up[:, 1])
-        felt_m_s2 = np.where(is_wet[:, None], _GRAVITY_M_S2, self.felt_m_s2)
+        felt_m_s2 = np.where(is_wet[:, None], FELT_AT_REST_M_S2, self.felt_m_s2)
         weight_m_s2 = np.linalg.norm(felt_m_s2, axis=1) + 1e-9
         cosine = (np.vecdot(felt_m_s2, self.up) / weight_m_s2).clip(-1, 1)
         dip_m = radius_m * np.sqrt(1 - cosine * cosine)
