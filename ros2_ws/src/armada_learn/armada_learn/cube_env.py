@@ -6,9 +6,6 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from gymnasium.spaces import Box
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from armada.arrays import Flags, Floats
 from armada.geometry import pose_from
@@ -21,6 +18,7 @@ from armada.tasks import cube
 from armada_learn import cube_reward
 from armada_learn.curriculum import Ladder
 from armada_learn.physics import FEEDBACK_DELAY_S, STEP_S, BatchedArm, training_model
+from armada_learn.seeded_env import SeededEnv, unbounded
 
 _VARIANTS = 32
 _TIPPED_RAD = 1.0
@@ -29,16 +27,19 @@ _TRAINING_HOLD_S, _TRAINING_LIMIT_S = 0.3, 7.0
 _TOLERANCE_SHARES = [4, 3, 2.3, 1.8, 1.4, 1.1, 0.9, 0.75]
 _BUMP_SHARES = [0.1, 0.15, 0.2, 0.27, 0.35, 0.43, 0.51, 0.6, 0.7, 0.8, 0.9, 1.0]
 _CARRY_ON_SHARE = 0.5
+_START_SCATTER_RAD = 0.04
+# The sensors' standard deviations. The tracker's bias lasts for an episode.
+_TRACKER_BIAS_M, _TRACKER_NOISE_M, _TRACKER_NOISE_RAD = 0.0007, 0.0005, 0.006
+_POSITION_NOISE_RAD, _VELOCITY_NOISE_RAD_S = 0.001, 0.05
+_CAMERA_AGE_STEPS = (2, 9)
 
 
-class CubeEnv(VectorEnv[Floats, Floats, Any]):
+class CubeEnv(SeededEnv):
     """The task as published, or with `training` its curriculum. `config` has one arm.
 
-    `info["truth"]` is for a critic. An episode that ends restarts within the same step.
+    `info["truth"]` is for a critic.
     `observation_noise` is added, beyond the sensors' own, to the scaled values of some terms.
     """
-
-    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
         self,
@@ -49,16 +50,12 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
         training: bool = False,
         observation_noise: Mapping[str, float] | None = None,
     ) -> None:
-        self.contract, self.num_envs = contract, num_envs
-        self._config, self._training = config, training
+        self.contract, self._config, self._training = contract, config, training
         self._task = cube.CUBE_TASKS[contract.task]
         self._observe, self._targets = contract.observer(), ActionMap(contract.action)
         deviations = [(observation_noise or {}).get(t.name, 0) for t in contract.observation.terms]
         self._noise = np.repeat(deviations, [len(columns) for columns in self._observe.columns])
-        self.single_observation_space = Box(-np.inf, np.inf, (self._observe.size,), np.float64)
-        self.single_action_space = Box(-1, 1, (self._targets.size,))
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        super().__init__(num_envs, unbounded(self._observe.size), self._targets.size, seed)
         self.ladders = {"tolerance_share": Ladder(_TOLERANCE_SHARES if training else [1], 0.6)}
         if self._task.has_bump:
             self.ladders["bump_share"] = Ladder(_BUMP_SHARES if training else [1], 0.6)
@@ -73,7 +70,6 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
         self._tracker_bias_m = np.zeros((num_envs, 3))
         self._age, self._held = np.zeros((2, num_envs), int)
         self._must_cross = np.zeros(num_envs, bool)
-        self._seed(seed)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -124,10 +120,8 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
     def place(self, joints: JointReading, base_from_cube: Floats, base_from_goal: Floats) -> Floats:
         """Put every row in one state, such as one met on the robot. Returns the observations."""
         every, count = np.ones(self.num_envs, bool), (self.num_envs, 1)
-        position_rad, cubes = (
-            np.tile(joints.position_rad, count),
-            np.tile(base_from_cube, (*count, 1)),
-        )
+        position_rad = np.tile(joints.position_rad, count)
+        cubes = np.tile(base_from_cube, (*count, 1))
         self._arm.place(every, position_rad, cubes, joints.velocity_rad_s)
         self._base_from_goal[:], self._action[:] = base_from_goal, 0
         return self._look()[0]
@@ -136,10 +130,6 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
     def _bump_height_m(self) -> float:
         ladder = self.ladders.get("bump_share")
         return cube.BUMP_HEIGHT_M * ladder.value if ladder else 0.0
-
-    def _seed(self, seed: int) -> None:
-        # Evaluations draw from the plain seed, so no seed makes the two streams meet.
-        self._rng = np.random.default_rng([seed, *b"training"])
 
     def _models(self) -> list[mujoco.MjModel]:
         variants = []
@@ -155,11 +145,10 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
     def _climb_ladders(self, done: Flags, succeeded: Flags) -> None:
         self.ladders["tolerance_share"].record(succeeded[done & ~self._must_cross])
         if self._task.has_bump:
-            cube_m = self.truth.base_from_cube[:, :3, 3]
+            base_from_cube = self.truth.base_from_cube
             goal_side = np.sign(self._base_from_goal[:, 1, 3] - cube.BUMP_Y_M)
-            crossed = ((cube_m[:, 1] - cube.BUMP_Y_M) * goal_side > 0) & (
-                self.truth.base_from_cube[:, 2, 2] > np.cos(_TIPPED_RAD)
-            )
+            crossed = (base_from_cube[:, 1, 3] - cube.BUMP_Y_M) * goal_side > 0
+            crossed &= base_from_cube[:, 2, 2] > np.cos(_TIPPED_RAD)
             if self.ladders["bump_share"].record(crossed[done & self._must_cross]):
                 self._arm.models = self._models()
 
@@ -173,13 +162,13 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
         starts[:, 2, 3] += rise_m
         goals[:, 2, 3] += rise_m
         placed = chosen & ~(may_carry_on & np.bool_(self._training))
-        start_rad = self.contract.start_rad + rng.uniform(-0.04, 0.04, (placed.sum(), 6))
+        scatter_rad = rng.uniform(-_START_SCATTER_RAD, _START_SCATTER_RAD, (placed.sum(), 6))
         if placed.any():
-            self._arm.place(placed, start_rad, starts[placed[chosen]])
+            self._arm.place(placed, self.contract.start_rad + scatter_rad, starts[placed[chosen]])
         self._base_from_goal[chosen] = goals
         if self._task.has_bump:
             self._must_cross[chosen] = cube.crosses_bump(self._arm.base_from_cube()[chosen], goals)
-        self._tracker_bias_m[chosen] = rng.normal(0, 0.0007, (count, 3))
+        self._tracker_bias_m[chosen] = rng.normal(0, _TRACKER_BIAS_M, (count, 3))
         self._action[chosen] = self._age[chosen] = self._held[chosen] = 0
 
     def _look(self) -> tuple[Floats, dict[str, Any]]:
@@ -195,14 +184,15 @@ class CubeEnv(VectorEnv[Floats, Floats, Any]):
         self._potential = cube_reward.potential(truth, self._bump_height_m)
         noise = rng.standard_normal((count, 18), np.float32)
         cube_from_seen = pose_from(
-            self._tracker_bias_m + 0.0005 * noise[:, :3],
-            np.hstack([0.003 * noise[:, 3:6], np.ones((count, 1))]),
+            self._tracker_bias_m + _TRACKER_NOISE_M * noise[:, :3],
+            np.hstack([_TRACKER_NOISE_RAD / 2 * noise[:, 3:6], np.ones((count, 1))]),
         )
+        age_steps = rng.integers(*_CAMERA_AGE_STEPS, count)
         sensed = replace(
             truth,
-            position_rad=truth.position_rad + 0.001 * noise[:, 6:12],
-            velocity_rad_s=truth.velocity_rad_s + 0.05 * noise[:, 12:],
-            base_from_cube=arm.base_from_cube(rng.integers(2, 9, count)) @ cube_from_seen,
+            position_rad=truth.position_rad + _POSITION_NOISE_RAD * noise[:, 6:12],
+            velocity_rad_s=truth.velocity_rad_s + _VELOCITY_NOISE_RAD_S * noise[:, 12:],
+            base_from_cube=arm.base_from_cube(age_steps) @ cube_from_seen,
         )
         known = [TERMS["goal_offset"](truth), TERMS["goal_turn"](truth), arm.cube_twist]
         known += [self._potential, self._held / self._hold, cube_reward.corner_distance_m(truth)]

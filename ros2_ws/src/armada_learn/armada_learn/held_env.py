@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium import Space
+from gymnasium.spaces import Dict
 
 from armada.arrays import Flags, Floats
 from armada.policy.manifest import Contract
@@ -19,24 +18,24 @@ from armada.skills.actor import skill_of
 from armada.skills.skill import TICK_S, Measured
 from armada.tasks.held import HELD_TASKS
 from armada_learn.held_arm import HeldArm
+from armada_learn.seeded_env import SeededEnv, unbounded
 
 _START_SCATTER_RAD, _VELOCITY_NOISE_RAD_S = 0.008, 0.01
 _NO_POSE = np.eye(4)
 
 
-class HeldEnv(VectorEnv[Any, Floats, Any], ABC):
-    """The robot's own skill steers a simulated arm. Episodes restart within their last step.
+class HeldEnv(SeededEnv, ABC):
+    """The robot's own skill steers a simulated arm.
 
     With a `goal_size`, the contract's terms end in the measured and then the desired goal.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
     goal_size = 0
 
     def __init__(
         self, contract: Contract, num_envs: int, config: Path | str, training: bool, seed: int
     ) -> None:
-        self.contract, self.num_envs, self._training = contract, num_envs, training
+        self.contract, self._training = contract, training
         self.task = HELD_TASKS[contract.task]
         self._config = self.task.staged(load_config(Path(config), HOLDING_SIDE))
         self.skill = skill_of(contract, self._config, num_envs)
@@ -44,15 +43,12 @@ class HeldEnv(VectorEnv[Any, Floats, Any], ABC):
         self._ticks = round(1 / contract.rate_hz / TICK_S)
         self._limit = round(self.task.episode_s * contract.rate_hz)
         self._age = np.zeros(num_envs, int)
-        self.single_observation_space = _unbounded(self._observe.size - 2 * self.goal_size)
+        observed: Space[Any] = unbounded(self._observe.size - 2 * self.goal_size)
         if self.goal_size:
-            goal = _unbounded(self.goal_size)
+            goal = unbounded(self.goal_size)
             goals = dict.fromkeys(("measured_goal", "achieved_goal", "desired_goal"), goal)
-            self.single_observation_space = Dict(observation=self.single_observation_space, **goals)
-        self.single_action_space = Box(-1, 1, (contract.action.size,))
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self._seed(seed)
+            observed = Dict(observation=observed, **goals)
+        super().__init__(num_envs, observed, contract.action.size, seed)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -108,10 +104,6 @@ class HeldEnv(VectorEnv[Any, Floats, Any], ABC):
     def _after_restock(self, rows: Flags) -> None:
         return
 
-    def _seed(self, seed: int) -> None:
-        # Evaluations draw from the plain seed, so no seed makes the two streams meet.
-        self._rng = np.random.default_rng([seed, *b"training"])
-
     def _measure(self) -> None:
         noise_rad_s = self._rng.normal(0, _VELOCITY_NOISE_RAD_S, (self.num_envs, 6))
         joints = self.arm.position_rad, self.arm.velocity_rad_s + noise_rad_s
@@ -140,5 +132,13 @@ class HeldEnv(VectorEnv[Any, Floats, Any], ABC):
         return dict(zip(keys, parts, strict=True)) | {"achieved_goal": achieved}, info
 
 
-def _unbounded(size: int) -> Any:
-    return Box(-np.inf, np.inf, (size,), np.float64)
+class GoalEnv(HeldEnv):
+    """Pays by the goals alone, and its episodes run their time."""
+
+    @staticmethod
+    @abstractmethod
+    def compute_reward(achieved: Floats, desired: Floats, info: object = None) -> Floats: ...
+
+    def _judge(self, observations: Any) -> tuple[Floats, Flags]:
+        rewards = self.compute_reward(observations["achieved_goal"], observations["desired_goal"])
+        return rewards, np.zeros(self.num_envs, bool)

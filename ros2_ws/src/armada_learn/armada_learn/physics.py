@@ -15,14 +15,9 @@ STEP_S = 0.01
 # The host cancels the motor's own damper with a velocity this old, which feels like inertia.
 FEEDBACK_DELAY_S = 0.006
 _KEEP_OUT_BIT = 4
-_XYZW = [1, 2, 3, 0]
 # Columns of a MuJoCo state: time, then qpos and qvel, each with the arm before the cube.
-_JOINTS, _CUBE_POSE, _JOINT_RATES, _CUBE_TWIST = (
-    slice(1, 7),
-    slice(7, 14),
-    slice(14, 20),
-    slice(20, 26),
-)
+_JOINTS, _CUBE_POSE = slice(1, 7), slice(7, 14)
+_JOINT_RATES, _CUBE_TWIST = slice(14, 20), slice(20, 26)
 
 
 class BatchedArm:
@@ -85,11 +80,15 @@ class BatchedArm:
         return self._states[:, -1, _CUBE_TWIST]
 
     def base_from_tool(self) -> Floats:
-        return pose_from(self._tool[:, :3], self._tool[:, 3:][:, _XYZW])
+        return _poses(self._tool)
 
     def base_from_cube(self, age_steps: Ints | int = 0) -> Floats:
-        pose = self._states[self._rows, -1 - age_steps, _CUBE_POSE]
-        return pose_from(pose[:, :3], pose[:, 3:][:, _XYZW])
+        return _poses(self._states[self._rows, -1 - age_steps, _CUBE_POSE])
+
+
+def _poses(rows: Floats) -> Floats:
+    """Each row is a position and then a quaternion with w first, as MuJoCo has them."""
+    return pose_from(rows[:, :3], rows[:, [4, 5, 6, 3]])
 
 
 def training_model(

@@ -11,14 +11,14 @@ from armada.sim.props.puck import TOUCHING_M, Puck
 from armada.skills.skill import TICK_S
 from armada.tasks.held import PUCK_TOLERANCE_M
 from armada_learn.held_contracts import puck_contract
-from armada_learn.held_env import HeldEnv
+from armada_learn.held_env import GoalEnv
 
 # The tracker: how often a tick brings a sighting, how old that is, and how far off.
 _SIGHTING_SHARE, _SIGHTING_TICKS, _SIGHTING_NOISE_M = 0.3, (2, 7), 0.001
 
 
-class PuckEnv(HeldEnv):
-    """A goal is the puck's x and y. Success is to have passed it, and episodes run their time."""
+class PuckEnv(GoalEnv):
+    """A goal is the puck's x and y. Success is to have passed it."""
 
     goal_size = 2
     prop: Puck
@@ -47,10 +47,6 @@ class PuckEnv(HeldEnv):
     @staticmethod
     def compute_reward(achieved: Floats, desired: Floats, info: object = None) -> Floats:
         return (np.linalg.norm(achieved - desired, axis=-1) <= PUCK_TOLERANCE_M) - 1.0
-
-    def _judge(self, observations: Any) -> tuple[Floats, Flags]:
-        rewards = self.compute_reward(observations["achieved_goal"], observations["desired_goal"])
-        return rewards, np.zeros(self.num_envs, bool)
 
     def _truth(self) -> tuple[Floats, dict[str, Any]]:
         puck = self.prop

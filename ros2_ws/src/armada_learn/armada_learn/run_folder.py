@@ -41,7 +41,8 @@ def load_checkpoint(folder: Path) -> dict[str, Any] | None:
 def extend_curve(folder: Path, steps: int, figures: Mapping[str, float]) -> None:
     rows = [*_curve(folder), {"steps": steps} | {k: f"{v:.4g}" for k, v in figures.items()}]
     with (folder / CURVE_FILE).open("w", newline="") as file:
-        writer = csv.DictWriter(file, list({name: 0 for row in rows for name in row}), "nan")
+        names = dict.fromkeys(name for row in rows for name in row)
+        writer = csv.DictWriter(file, names, restval="nan")
         writer.writeheader()
         writer.writerows(rows)
 

@@ -10,7 +10,7 @@ from armada.robot.config import SHIPPED_CONFIG
 from armada.sim.props.water import DEPTH_M, Water
 from armada.tasks.held import SCOOP_AMOUNTS, SCOOP_TOLERANCE_M
 from armada_learn.held_contracts import scoop_contract
-from armada_learn.held_env import HeldEnv
+from armada_learn.held_env import GoalEnv
 from armada_learn.learners.settings import GoalFactor
 
 _LEFT_OVER_SHARE = 0.1  # Of training episodes, those that begin with water in the scoop.
@@ -18,7 +18,7 @@ _UNDER_WATER_M = (0.39, -0.14, 0.558), (0.43, -0.06, 0.57)
 _MASTERED_AMOUNT = 0.2
 
 
-class ScoopEnv(HeldEnv):
+class ScoopEnv(GoalEnv):
     """A goal is the position of the rim's centre, and the share of the scoop that is full."""
 
     goal_size = 4
@@ -56,10 +56,6 @@ class ScoopEnv(HeldEnv):
 
     def is_mastered(self, achieved: Floats, desired: Floats) -> Flags:
         return self.compute_reward(achieved, desired) > -_MASTERED_AMOUNT
-
-    def _judge(self, observations: Any) -> tuple[Floats, Flags]:
-        rewards = self.compute_reward(observations["achieved_goal"], observations["desired_goal"])
-        return rewards, np.zeros(self.num_envs, bool)
 
     def _truth(self) -> tuple[Floats, dict[str, Any]]:
         water = self.prop

@@ -1,5 +1,6 @@
 """Contrastive RL, with CRTR's repeated episodes and interaction-weighted resampling."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ class Contrastive:
     def draw_anchors(self, batches: int) -> Indices:
         """Each batch has `repeats` neighbouring rows from each of its episodes."""
         size, replay = self._settings.batch, self._replay
-        episodes = replay.draw(batches * -(-size // self._repeats)).reshape(batches, -1)
+        episodes = replay.draw(batches * math.ceil(size / self._repeats)).reshape(batches, -1)
         return replay.draw_within(episodes.repeat(self._repeats, 1)[:, :size].ravel())
 
     def update(self, times: int, rate_share: float) -> None:
