@@ -12,11 +12,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ["OMP_NUM_THREADS"] = "1"
 
-from benchmarks.table import latency_rows, library_rows, loop_rows
+from benchmarks.table import endurance_rows, latency_rows, library_rows, period_rows
 
 GROUPS = {
-    "period": loop_rows.period_rows,
-    "endurance": loop_rows.endurance_rows,
+    "period": period_rows.period_rows,
+    "endurance": endurance_rows.endurance_rows,
     "bus": library_rows.bus_rows,
     "latency": latency_rows.latency_rows,
     "tracking": library_rows.tracking_rows,

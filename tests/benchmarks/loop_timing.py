@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks.table.loop_rows import cpu_s
+from benchmarks.table.endurance_rows import cpu_s
 from dashboard_client import DashboardClient
 from live_stack import ARMADA, LiveStack, wait_until
 

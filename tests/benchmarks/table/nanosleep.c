@@ -1,15 +1,15 @@
-/* Prints when each of COUNT wake-ups came, in a bare 200 Hz loop. */
+/* Run as `nanosleep HZ COUNT`. Prints when each wake-up of a bare loop came. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 int main(int argc, char **argv) {
-    int count = atoi(argv[argc - 1]);
+    int period_ns = 1000000000 / atoi(argv[argc - 2]), count = atoi(argv[argc - 1]);
     double *woke_s = calloc(count, sizeof(double));
     struct timespec due, now;
     clock_gettime(CLOCK_MONOTONIC, &due);
     for (int tick = 0; tick < count; tick++) {
-        due.tv_nsec += 5000000;
+        due.tv_nsec += period_ns;
         due.tv_sec += due.tv_nsec / 1000000000;
         due.tv_nsec %= 1000000000;
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);

@@ -64,7 +64,9 @@ class Loop:
         while not self._leaving:
             # Unlike motors, the simulator shares this computer, and its stalls are no bus fault.
             starved_s = starved_s + self._period_s if self._motors.are_starved() else 0.0
-            if not 0 < starved_s < _LONGEST_STARVATION_S:
+            if 0 < starved_s < _LONGEST_STARVATION_S:
+                self._timing["late_ticks"] += 1
+            else:
                 self._starts_s.append(time.monotonic())
                 status = servo.tick(channels.commands.read())
                 channels.publish(status)
@@ -77,9 +79,9 @@ class Loop:
             # A short delay is made up for. After a longer one the missed ticks are dropped.
             if (spare_s := deadline_s - time.monotonic()) > 0:
                 time.sleep(spare_s)
-            elif spare_s < -self._period_s:
-                self._timing["late_ticks"] += int(-spare_s / self._period_s)
-                deadline_s -= spare_s
+            elif dropped := int(-spare_s / self._period_s):
+                self._timing["late_ticks"] += dropped
+                deadline_s += dropped * self._period_s
         self._flight.flush(servo.status)
         self._requests.close()
         if self._standby:
