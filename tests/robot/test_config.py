@@ -36,6 +36,7 @@ def test_a_file_saved_on_windows_loads_the_same(tmp_path, encoding):
         ),
         ("format_version: 1", "format_version: 2", "line 3: format_version is 2"),
         ("rest_rad: 0.71", "rest_rad: .nan", "rest_rad is nan"),
+        ("servo_hz: 200", "servo_hz: 2000-20-20", "line 5: servo_hz is '2000-20-20'"),
         ("bus: can_arm, id: 7", "bus: can_arm, id: 3", "ID 3 on can_arm is used 2 times"),
         ("bus: can_arm, id: 7", "bus: can0, id: 7", "unknown bus 'can0'. Use can_arm"),
         ("  can_arm: {", "\tcan_arm: {", "line 8.*indent with spaces"),

@@ -42,6 +42,10 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# No document holds a date, and PyYAML raises a bare ValueError at text that only looks like one.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
 def read_small_file(path: Path) -> bytes:
     try:
         if path.stat().st_size > _MAX_BYTES:
