@@ -29,7 +29,7 @@ class Encoders:
         self._motors = motors
         self._period_s = 1 / config.servo_hz
         self._timeout_ticks = round(FEEDBACK_TIMEOUT_S * config.servo_hz)
-        self._rest_rad = np.array([joint.rest_rad for joint in config.joints])
+        self._rest_rad = np.array(config.rest_rad)
         self._tolerance_rad = np.tile(REST_TOLERANCE_RAD, len(config.arms))
         self.offset_rad = zero_rad.copy()  # The motor's reading when the joint is at 0.
         self.position_rad = self._rest_rad.copy()

@@ -24,7 +24,7 @@ class Parking:
     def __init__(self, config: RobotConfig, encoders: Encoders, motion: Motion) -> None:
         self._config, self._encoders, self._motion = config, encoders, motion
         self._planner = RoutePlanner(config)
-        self._rest_rad = np.array([joint.rest_rad for joint in config.joints])
+        self._rest_rad = np.array(config.rest_rad)
 
     def steps(self) -> Steps:
         """Ends with the motors off, or with the fault that prevents that."""

@@ -7,11 +7,11 @@ from armada.drivers.dynamixel import DynamixelBus, Item
 from armada.errors import DeviceError
 from armada.robot.config import GripperConfig
 
-_MODEL = Item(0, 2)
+MODEL_NUMBER = Item(0, 2)
 _OPERATING_MODE = Item(11, 1)
 _CURRENT_LIMIT = Item(38, 2)
 _TORQUE_ENABLE = Item(64, 1)
-_HARDWARE_ERROR = Item(70, 1)
+HARDWARE_ERROR = Item(70, 1)
 _BUS_WATCHDOG = Item(98, 1)
 _GOAL_CURRENT = Item(102, 2)
 _PROFILE_VELOCITY = Item(112, 4)
@@ -50,7 +50,7 @@ class Gripper:
         self._closed_ticks = math.radians(config.closed_deg) / _RAD_PER_TICK
         self._travel_ticks = math.radians(config.open_deg - config.closed_deg) / _RAD_PER_TICK
         self._m_per_rad = config.opening_m / (self._travel_ticks * _RAD_PER_TICK)
-        model = self._read(_MODEL)
+        model = self._read(MODEL_NUMBER)
         if model != _XM430_W350:
             raise DeviceError(
                 f"it is Dynamixel model {model}, and the force limit is right only for an "
@@ -95,7 +95,7 @@ class Gripper:
 
     def check(self) -> None:
         """Update the slow readings: temperature, `error` and `holding`."""
-        self._hardware_error = self._read(_HARDWARE_ERROR)
+        self._hardware_error = self._read(HARDWARE_ERROR)
         self._torque_on = bool(self._read(_TORQUE_ENABLE))
         self.temperature_c = float(self._read(_TEMPERATURE))
 

@@ -12,6 +12,7 @@ from armada.errors import ArmadaError
 
 # Threaded BLAS and OpenMP pools would spin beside the loops, and the matrices are tiny.
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+SERVO_PRIORITY, STANDBY_PRIORITY = 50, 51
 _MCL_CURRENT, _MCL_ONFAULT = 1, 4
 
 

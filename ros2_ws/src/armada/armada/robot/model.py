@@ -39,7 +39,7 @@ class ArmModel:
         self._joint_sets = np.tile(JOINT_SETS, len(self._tools))
         self._full_mass = np.zeros((model.nv, model.nv))
         self.lowest_rad, self.highest_rad = model.jnt_range[model.dof_jntid[self._dofs]].T
-        self.rest_rad = np.array([joint.rest_rad for joint in config.joints])
+        self.rest_rad = np.array(config.rest_rad)
         self.base_from_tool = np.tile(np.eye(4), (len(self._tools), 1, 1))
         self.update(self.rest_rad, np.zeros_like(self.rest_rad))
 

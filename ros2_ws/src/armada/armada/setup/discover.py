@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from armada.calibration.robot import Robot
 from armada.documents import save_keeping_previous
-from armada.drivers.dynamixel import DynamixelBus, Item, NoReplyError
+from armada.drivers.dynamixel import DynamixelBus, NoReplyError
+from armada.drivers.gripper import MODEL_NUMBER
 from armada.drivers.motors import Motors
 from armada.errors import ConfigError, DeviceError
 from armada.paths import DATA_DIR
@@ -19,7 +20,6 @@ from armada.setup.probe import Found, describe, place_of, scan
 RULES_FILE, NETWORK_FILE = "70-armada.rules", "60-armada-can.network"
 _GRIPPER_DEVICE = "ttyGripper"
 _GRIPPER_IDS = range(1, 11)
-_MODEL_NUMBER = Item(0, 2)
 _TTY_SETTINGS = 'GROUP="dialout", MODE="0660", ENV{ID_MM_DEVICE_IGNORE}="1"'
 
 
@@ -189,7 +189,7 @@ def _find_grippers(
 
 def _answers(bus: DynamixelBus, servo_id: int) -> bool:
     try:
-        bus.read(servo_id, _MODEL_NUMBER)
+        bus.read(servo_id, MODEL_NUMBER)
     except NoReplyError:
         return False
     return True

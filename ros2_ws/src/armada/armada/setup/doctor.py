@@ -10,7 +10,8 @@ from armada.arrays import Floats
 from armada.calibration.robot import Robot
 from armada.calibration.zero import load_zero_rad, within_window
 from armada.control.encoders import FEEDBACK_TIMEOUT_S, REST_TOLERANCE_RAD
-from armada.drivers.dynamixel import DynamixelBus, Item
+from armada.drivers.dynamixel import DynamixelBus
+from armada.drivers.gripper import HARDWARE_ERROR
 from armada.drivers.gripper_link import GripperLink
 from armada.drivers.motors import Motors
 from armada.errors import ArmadaError
@@ -21,7 +22,6 @@ from armada.robot.config import RobotConfig
 from armada.setup.check import Check, judge
 from armada.setup.probe import Found, describe, place_of, scan
 
-_HARDWARE_ERROR = Item(70, 1)
 _ZERO_FIX = "Run `armada calibrate zero`."
 _REST_FIX = (
     "Lay the arm on its support in the rest pose. If it is there already, run "
@@ -188,7 +188,7 @@ def _check_grippers(robot: Robot) -> Iterator[Check]:
         try:
             with robot.gripper_port() as port:
                 bus = DynamixelBus(port, robot.config.gripper_port.baud, robot.clock)
-                error = bus.read_number(gripper.id, _HARDWARE_ERROR)
+                error = bus.read_number(gripper.id, HARDWARE_ERROR)
         except ArmadaError as problem:
             yield Check("gripper", "failed", f"{label} cannot be reached.", f"{label}: {problem}")
         else:

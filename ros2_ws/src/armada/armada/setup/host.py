@@ -11,13 +11,13 @@ from armada.calibration.apply import DynamicsCalibration, GripperCalibration, dy
 from armada.calibration.store import Store
 from armada.calibration.vision_results import CubeCalibration, load_cameras
 from armada.errors import ArmadaError
+from armada.ipc.children import STANDBY_PRIORITY
 from armada.ipc.requests import Message
 from armada.perception.placement import nominal_placement
 from armada.robot.config import RobotConfig
 from armada.setup.check import Check, judge
 from armada.setup.inventory import Inventory
 
-_STANDBY_PRIORITY = 51
 _TIMING_S = 1.0
 _MAX_PERIOD_ERROR_MS = 2.0
 
@@ -130,7 +130,7 @@ def _missing_for(sides: Collection[str]) -> str:
 def _time_a_loop(rate_hz: int) -> tuple[bool, float]:
     usual = os.sched_getscheduler(0), os.sched_getparam(0)
     try:
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_STANDBY_PRIORITY))
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(STANDBY_PRIORITY))
         real_time = True
     except PermissionError:
         real_time = False

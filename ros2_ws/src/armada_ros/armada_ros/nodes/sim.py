@@ -103,7 +103,7 @@ class SimNode(StackNode):
         if (truth := self._truth.read()) is None:
             return
         joints = JointState(
-            name=[joint.name for joint in self.config.joints],
+            name=self.config.joint_names,
             position=truth.position_rad.tolist(),
             velocity=truth.velocity_rad_s.tolist(),
             effort=truth.torque_nm.tolist(),

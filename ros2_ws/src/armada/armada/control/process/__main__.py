@@ -22,14 +22,18 @@ from armada.control.servo import Servo
 from armada.drivers.buses import close_buses, open_buses
 from armada.drivers.motors import Motors
 from armada.errors import DeviceError
-from armada.ipc.children import become_real_time, exit_with_message
+from armada.ipc.children import (
+    SERVO_PRIORITY,
+    STANDBY_PRIORITY,
+    become_real_time,
+    exit_with_message,
+)
 from armada.ipc.requests import NotRunningError
 from armada.ipc.roles import announce, ask_servo
 from armada.paths import Hardware
 from armada.robot.config import RobotConfig, load_config
 
 _SERVO_LOST = Fault("servo-lost", "The servo process died or froze, and its standby took over.")
-_PRIORITY = 50
 _LOCK_WAIT_S = 3.0
 
 
@@ -53,7 +57,7 @@ def main() -> None:
     channels = Channels(hardware, config)
     # The twin is forked with everything built, and before any bus is open.
     standby = Standby()
-    become_real_time(_PRIORITY + standby.is_twin)
+    become_real_time(STANDBY_PRIORITY if standby.is_twin else SERVO_PRIORITY)
     if standby.is_twin:
         if not standby.watch():
             return

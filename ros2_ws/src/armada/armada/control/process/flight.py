@@ -60,7 +60,7 @@ class FlightRecorder:
                 file,
                 allow_pickle=False,
                 format_version=FORMAT_VERSION,
-                joint_names=[joint.name for joint in self._config.joints],
+                joint_names=self._config.joint_names,
                 rule_names=[str(rule.name).lower() for rule in Rule],
                 fault_tick=fault["tick"],
                 **{field: ticks[field] for field in ticks.dtype.names or ()},
