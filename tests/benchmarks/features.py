@@ -19,7 +19,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from armada.control.desk import MAX_TRAJECTORY_POINTS
 from armada.control.process.channels import Channels
-from armada.documents import MAX_DOCUMENT_BYTES, save_document
+from armada.documents import save_document
 from armada.geometry import pose_from
 from armada.ipc.roles import ask_servo
 from armada.perception.layout import Tag, TagLayout
@@ -28,7 +28,6 @@ from armada.recording.bag import TYPES
 from armada.recording.episode import Episode, EpisodeWriter
 from armada.recording.ticks import Ticks
 from armada_ros.client import connect
-from armada_ros.client.link import wait_for
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from live_stack import ARMADA, LiveStack
@@ -75,7 +74,7 @@ def files(folder):
         tags = [Tag.at(n, 0.03, pose_from([n % 4 * 0.04, 0, n // 4 * 0.01])) for n in range(count)]
         save_document(layout, TagLayout(format_version=1, family="tag36h11", tags=tags))
         command(f"`tags print`, {count} tags", *sheets)
-    layout.write_text("#" * (MAX_DOCUMENT_BYTES + 1))
+    layout.write_text("#" * 1_000_001)
     command("`tags print`, over 1 MB, refused", *sheets, says="is over")
     for count in (24_000, 240_000):
         (log := folder / "can.log").write_text("(1.000000) can0 001#7FFF7FF0000007FF T\n" * count)
@@ -99,7 +98,7 @@ def trajectories(_, robot):
     here_rad = arm.state().position_rad
 
     def start(name, send):
-        wait_for(lambda: not robot.status().values["left/owner"], 5)
+        robot.link.expect(lambda: commands.read()["expires_at_s"][0] < time.monotonic() - 0.3)
         before_s, sender = commands.read()["expires_at_s"][0], threading.Thread(target=send)
         timed(name, lambda: sender.start() or robot.link.expect(lambda: has_new_target(before_s)))
         sender.join()

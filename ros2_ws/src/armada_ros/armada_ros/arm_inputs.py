@@ -13,13 +13,19 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory
 
 from armada.control.commands import COMMAND_TIMEOUT_S
-from armada.control.desk import CARTESIAN_DAMPING, CARTESIAN_STIFFNESS, CommandDesk
+from armada.control.desk import (
+    CARTESIAN_DAMPING,
+    CARTESIAN_STIFFNESS,
+    MAX_TRAJECTORY_POINTS,
+    CommandDesk,
+)
 from armada.control.process.handle import Loops
 from armada.control.state import State
 from armada.errors import RefusedError
 from armada.robot.config import Side
 from armada_ros.messages import monotonic_of, pose_in_base
 from armada_ros.nodes.base import StackNode
+from armada_ros.raw_trajectory import read_trajectory
 
 _HEARTBEAT_TIMEOUT_S = 0.5
 
@@ -43,7 +49,8 @@ class ArmInputs:
         for side in node.config.arms:
             for kind, name, handle, qos in topics:
                 topic = f"{side}/{name}"
-                node.create_subscription(kind, topic, partial(self._take, topic, handle, side), qos)
+                take = partial(self._take, topic, handle, side)
+                node.create_subscription(kind, topic, take, qos, raw=kind is JointTrajectory)
         self._heartbeats_s: dict[str, float] = {}
         node.create_subscription(Header, "heartbeat", self._take_heartbeat, qos_profile_sensor_data)
 
@@ -101,20 +108,20 @@ class ArmInputs:
             self._node.get_parameter("cartesian_damping").value,
         )
 
-    def _trajectory(self, side: Side, command: JointTrajectory) -> None:
+    def _trajectory(self, side: Side, data: bytes) -> None:
+        command = read_trajectory(data, MAX_TRAJECTORY_POINTS + 1)  # Enough to be refused.
         if monotonic_of(command.header.stamp) > time.monotonic() + COMMAND_TIMEOUT_S:
             raise RefusedError("A trajectory starts on arrival. Leave its stamp at zero.")
         if command.header.frame_id in self._heartbeats_s:
             self._take_heartbeat(command.header)
-        points = command.points
         self._desk.trajectory(
             side,
             command.header.frame_id,
             time.monotonic(),
             command.joint_names,
-            [point.time_from_start.sec + point.time_from_start.nanosec * 1e-9 for point in points],
-            [point.positions for point in points],
-            [point.velocities for point in points],
+            command.times_s,
+            command.positions,
+            command.velocities,
         )
 
     def _gripper(self, side: Side, command: JointState) -> None:
