@@ -8,6 +8,7 @@ from armada.geometry import pose_from
 from armada.perception.layout import tag_cells
 from armada.robot.config import load_config
 from armada.robot.model import ArmModel
+from armada.tasks.held import HELD_TASKS
 from armada_ros.dashboard.pictures import picture_of
 from armada_ros.dashboard.scene import Scene
 
@@ -32,6 +33,14 @@ def test_both_fingers_move_as_the_gripper_opens():
         [0, 0.03, 0.03], abs=1e-4
     )
     assert shifts_m.sum(axis=0) == pytest.approx(0, abs=1e-4)
+
+
+def test_the_rinks_puck_is_drawn_with_its_tags_on_top():
+    assert Scene(load_config()).description["puck_m"] is None
+    description = Scene(HELD_TASKS["puck"].staged(load_config())).description
+    (radius_m, height_m), ink_m = description["puck_m"], np.array(description["cube_ink"])
+    assert ink_m[..., 2] == pytest.approx(height_m / 2, abs=0.001)
+    assert np.linalg.norm(ink_m[..., :2], axis=-1).max() < radius_m
 
 
 def test_a_tag_is_outlined_where_it_is():

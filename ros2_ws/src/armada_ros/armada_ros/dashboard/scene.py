@@ -10,9 +10,11 @@ from armada.documents import load_document
 from armada.geometry import pose_from, quat_xyzw_of
 from armada.ipc.requests import Message
 from armada.perception.layout import CELLS, UNIT_CORNERS, TagLayout, tag_cells
+from armada.perception.placement import PUCK_LAYOUT
 from armada.robot.config import RobotConfig
 from armada.robot.description import robot_urdf
 from armada.robot.scene import CUBE_SIZE_M, TABLE, scene_spec
+from armada.robot.stations import PUCK_HEIGHT_M, PUCK_RADIUS_M
 from armada.tasks.cube import BUMP, CUBE_TASKS
 
 _INK_HEIGHT_M = 0.0004  # Clear of the cube's face, which would otherwise flicker through.
@@ -37,11 +39,14 @@ class Scene:
         }
         self._joints = {self._model.joint(index).name for index in range(self._model.njnt)}
         table, task = config.table, CUBE_TASKS["bump" if BUMP in config.fixtures else "push"]
+        is_puck = config.station == "rink"
+        layout = load_document(PUCK_LAYOUT if is_puck else config.cube_layout, TagLayout)
         self.description: Message = {
             "shapes": [self._shape(geom) for geom in range(self._model.ngeom)],
             "table": table.model_dump() | {"top_m": table.top_m},
             "cube_size_m": CUBE_SIZE_M,
-            "cube_ink": _ink(load_document(config.cube_layout, TagLayout)).round(5).tolist(),
+            "puck_m": [PUCK_RADIUS_M, PUCK_HEIGHT_M] if is_puck else None,
+            "cube_ink": _ink(layout).round(5).tolist(),
             "goal_patch": task.goals[0][:2],
             "cameras": {
                 name: flat_pose(pose_from(camera.position_m, camera.quat_xyzw))

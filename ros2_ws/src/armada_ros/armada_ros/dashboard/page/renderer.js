@@ -1,7 +1,7 @@
 // A worker that draws the 3D view. Without a graphics card a frame can take long, and on the
 // page's own thread it would hold up Stop.
 
-import { faceted, roundedBox } from "./shapes.js";
+import { cylinder, faceted, roundedBox } from "./shapes.js";
 
 const COLOURS = {
   table: [0.25, 0.31, 0.4, 1],
@@ -87,11 +87,15 @@ function build() {
   uniforms = Object.fromEntries(UNIFORMS.map((name) => [name, gl.getUniformLocation(program, name)]));
   for (const feature of [gl.DEPTH_TEST, gl.CULL_FACE, gl.BLEND]) gl.enable(feature);
   gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
-  const cube = (half_m) => roundedBox([half_m, half_m, half_m], 0.001);
+  const { puck_m, cube_size_m } = description;
+  const body = (spare_m) =>
+    puck_m
+      ? cylinder(puck_m[0] + spare_m, puck_m[1] / 2 + spare_m)
+      : roundedBox(Array(3).fill(cube_size_m / 2 - 0.001 + spare_m), 0.001);
   meshes = [
-    cube(description.cube_size_m / 2 - 0.001),
+    body(0),
     faceted(description.cube_ink),
-    cube(description.cube_size_m / 2),
+    body(0.001),
     ...description.shapes.map(({ triangles, core_m, radius_m }) =>
       triangles ? faceted(triangles) : roundedBox(core_m, radius_m),
     ),

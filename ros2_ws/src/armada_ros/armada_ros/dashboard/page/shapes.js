@@ -36,6 +36,19 @@ export function roundedBox(core_m, radius_m) {
   return quads.flatMap(([a, b, c, d]) => [a, b, c, a, c, d]).flat();
 }
 
+export function cylinder(radius_m, half_m) {
+  const rim = (step, z_m) => {
+    const angle = ((step / STEPS) * Math.PI) / 2;
+    return [radius_m * Math.cos(angle), radius_m * Math.sin(angle), z_m];
+  };
+  const slice = (_, step) => {
+    const [a, b] = [rim(step, -half_m), rim(step + 1, -half_m)];
+    const [c, d] = [rim(step + 1, half_m), rim(step, half_m)];
+    return [[a, b, c], [a, c, d], [d, c, [0, 0, half_m]], [b, a, [0, 0, -half_m]]];
+  };
+  return faceted(Array.from({ length: 4 * STEPS }, slice).flat());
+}
+
 export const faceted = (triangles) =>
   triangles.flatMap(([a, b, c]) => {
     const normal = unit(cross(plus(b, a, -1), plus(c, a, -1)));
