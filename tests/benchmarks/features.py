@@ -79,6 +79,7 @@ def files(folder):
     for count in (24_000, 240_000):
         (log := folder / "can.log").write_text("(1.000000) can0 001#7FFF7FF0000007FF T\n" * count)
         command(f"`can decode`, {count:,} frames", "can", "decode", log, "--protocol", "ak-mit-std")
+    command("`policy stop`, with none running", "policy", "stop", says="No policy", repeats=5)
     command("`policy check push`", "policy", "check", "push")
     command("`log export --fps 401`, refused", "log", "export", folder, "--fps", 401, says="400")
 

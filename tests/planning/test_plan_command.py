@@ -49,6 +49,21 @@ def test_a_file_gives_the_same_plan_as_options(plan, path, tmp_path):
     assert page.read_text().count("<svg") == 2
 
 
+def test_a_speed_beyond_the_profile_is_reported_as_lowered(plan, monkeypatch, capsys):
+    assert plan("--start", START, "--goal", VIA, "--speed", 0.05)["speed_m_s"] == 0.05
+    monkeypatch.setattr(sys, "argv", ["armada", "plan", "--goal", START, "--speed", "9"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "lowers --speed to 0.175 m/s" in capsys.readouterr().out
+
+
+def test_too_large_a_file_or_too_long_a_path_is_refused(plan, path):
+    path.write_text(f"{GOAL}\n" * 50_000)
+    assert "over 1000000 bytes" in plan("--waypoints", path)["error"]
+    path.write_text("0,-0.6,-0.6,-0.1,0.9,-1.5\n-1,-0.6,-0.6,-0.1,-1,1.5\n" * 50)
+    assert "longer than 150 rad" in plan("--waypoints", path)["error"]
+
+
 def test_the_findings_are_drawn(plan, tmp_path):
     assert "via_cost" in plan("--findings", tmp_path / "findings.png")
     assert (tmp_path / "findings.png").read_bytes().startswith(b"\x89PNG")

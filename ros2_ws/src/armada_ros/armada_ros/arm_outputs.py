@@ -14,7 +14,7 @@ from armada.control.process.handle import Loops
 from armada.control.state import State
 from armada.control.status import text_of
 from armada.ipc.shared import Record
-from armada_ros.messages import diagnostics_message, pose_message, stamp_of
+from armada_ros.messages import diagnostics_message, joint_state_names, pose_message, stamp_of
 from armada_ros.nodes.base import StackNode
 
 _DIAGNOSTICS_PERIOD_S = 0.2
@@ -24,11 +24,8 @@ class ArmOutputs:
     def __init__(self, node: StackNode, desk: CommandDesk, loops: Loops, profile: str) -> None:
         self._node, self._desk, self._loops, self._profile = node, desk, loops, profile
         config = node.config
-        self._joints = JointState(
-            header=Header(frame_id=config.base_frame),
-            name=[joint.name for joint in config.joints]
-            + [gripper.joint for gripper in config.grippers.values()],
-        )
+        header = Header(frame_id=config.base_frame)
+        self._joints = JointState(header=header, name=joint_state_names(config))
         self._joint_states = node.create_publisher(JointState, "joint_states", 200)
         self._poses = [
             node.create_publisher(PoseStamped, f"{s}/tool_pose", 10) for s in config.arms

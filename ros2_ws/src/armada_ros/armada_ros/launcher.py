@@ -16,9 +16,9 @@ from typing import Self
 from armada.errors import ArmadaError
 from armada.ipc.roles import running_roles
 from armada.paths import Hardware
+from armada_ros.signals import ENDING_SIGNALS
 from armada_ros.stack import NodeSpec, stack_environment
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 _RESTARTED = ("arm", "tracker")
 _OPTIONAL = ("dashboard",)  # The robot neither waits for these nor ends with them.
@@ -44,7 +44,7 @@ class Launcher:
         self.interrupted = False
 
     def __enter__(self) -> Self:
-        for number in _SIGNALS:
+        for number in ENDING_SIGNALS:
             signal.signal(number, self._on_signal)
         for name in self._specs:
             self._start(name)

@@ -3,16 +3,20 @@
 import math
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import Point, Pose, PoseStamped, PoseWithCovarianceStamped, Quaternion
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 
 from armada.arrays import Floats
 from armada.errors import RefusedError
 from armada.geometry import pose_from, quat_xyzw_of
+from armada.perception.sighting import CubeSighting
+from armada.robot.config import RobotConfig
 from armada_ros.robot_clock import ROBOT_CLOCK
 
 
@@ -52,6 +56,24 @@ def pose_in_base(message: PoseStamped, base_frame: str) -> Floats:
     if message.header.frame_id not in ("", base_frame):
         raise RefusedError(f"The pose is in {message.header.frame_id!r:.60}. Use {base_frame}.")
     return pose_matrix(message.pose)
+
+
+def sighting_of(message: PoseWithCovarianceStamped) -> CubeSighting:
+    return CubeSighting(
+        pose_matrix(message.pose.pose),
+        message.pose.covariance.reshape(6, 6),
+        monotonic_of(message.header.stamp),
+    )
+
+
+def joint_state_names(config: RobotConfig) -> list[str]:
+    return [*config.joint_names, *(gripper.joint for gripper in config.grippers.values())]
+
+
+def take(subscription: Subscription) -> tuple[Any, dict[str, Any]] | None:
+    """A waiting message and the middleware's facts on it, for a tenth of an executor's turn."""
+    with subscription.handle:
+        return subscription.handle.take_message(subscription.msg_type, subscription.raw)
 
 
 def diagnostics_message(

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from armada.arrays import Floats
 from armada.errors import ConfigError, DeviceError, RefusedError
 from armada.geometry import pose_from, quat_xyzw_of
-from armada.ipc.requests import Message, NotRunningError, ask
-from armada.paths import Hardware, runtime_dir
+from armada.ipc.requests import Message, NotRunningError
+from armada.paths import Hardware
 from armada.policy.folder import Policy
 from armada.policy.runner import BUSY, Phase
 from armada.robot.config import RobotConfig
@@ -23,24 +24,17 @@ from armada.tasks.cube import CUBE_TASKS
 from armada.tasks.held import HELD_TASKS
 from armada.tasks.task import GOAL
 from armada_ros.launcher import Launcher, say
-from armada_ros.stack import policy_socket
+from armada_ros.sockets import ask_policy, ask_sim
 
-_ANSWER_TIMEOUT_S = 30.0  # Long enough to load a policy, or to plan a route.
 _POLL_S = 0.05
 _SLOW_SHARE = 0.9
 _TRACKER_SETTLE_S = 0.5
 _VERDICTS = {Phase.REACHED: True, Phase.FAILED: False, Phase.TAKEN_OVER: False, Phase.ENDED: None}
 
 
-def ask_policy(hardware: Hardware, request: Message) -> Message:
-    """Every answer is the node's status."""
-    try:
-        return ask(policy_socket(hardware), request, _ANSWER_TIMEOUT_S)
-    except NotRunningError:
-        raise NotRunningError(
-            "No policy answers. Start one with `armada policy run`, and give this command the "
-            "same --hardware and ROS_DOMAIN_ID."
-        ) from None
+def place_simulated_cube(base_from_cube: Floats) -> None:
+    quat_xyzw = quat_xyzw_of(base_from_cube).tolist()
+    ask_sim("place_cube", position_m=base_from_cube[:3, 3].tolist(), quat_xyzw=quat_xyzw)
 
 
 class _Interrupted(Exception):
@@ -55,31 +49,26 @@ class Series:
         launcher: Launcher,
         hardware: Hardware,
         config: RobotConfig,
+        policy: Policy,
         base_from_goal: list[list[float]] | None,
         amount: float | None,
         seed: int | None,
         log: Path,
     ) -> None:
         self._launcher, self._hardware, self._config = launcher, hardware, config
-        self._goal, self._amount, self._log = base_from_goal, amount, log
+        self._policy, self._goal, self._amount, self._log = policy, base_from_goal, amount, log
         self._rng = None if seed is None else np.random.default_rng(seed)
         self._is_attended = sys.stdin.isatty()
 
-    def check(self, policy: Policy, shadow: bool) -> None:
+    def check(self, shadow: bool) -> None:
         """Refuse now what would otherwise fail once the arm has moved."""
-        self._rate_hz = policy.manifest.rate_hz
         if self._hardware == "real" and not (self._is_attended or shadow):
             raise ConfigError("Episodes on the real robot need an operator. Run it in a terminal.")
-        if self._rng and policy.manifest.task not in CUBE_TASKS | HELD_TASKS:
+        if self._rng and self._policy.manifest.task not in CUBE_TASKS | HELD_TASKS:
             raise ConfigError("This task's goals cannot be drawn. Leave out --seed.")
         if self._goal:
-            policy.task.check_goal(self._config, np.array(self._goal))
-            policy.task.check_amount(self._amount)
-        try:
-            self._log.parent.mkdir(parents=True, exist_ok=True)
-            self._log.open("a").close()
-        except OSError as error:
-            raise ConfigError(f"Cannot write {self._log}: {error.strerror}.") from None
+            self._policy.task.check_goal(self._config, np.array(self._goal))
+            self._policy.task.check_amount(self._amount)
 
     def run(self, count: int) -> list[Message]:
         episodes: list[Message] = []
@@ -113,10 +102,9 @@ class Series:
         task, goal, amount = status["task"], self._goal, self._amount
         if self._rng and task in CUBE_TASKS:
             (start,), (drawn,) = CUBE_TASKS[task].draw_episodes(self._config.table, self._rng, 1)
-            goal, where_m = drawn.tolist(), start[:3, 3].tolist()
+            goal = drawn.tolist()
             if self._hardware == "sim":
-                placing = {"position_m": where_m, "quat_xyzw": quat_xyzw_of(start).tolist()}
-                _ask_sim("place_cube", **placing)
+                place_simulated_cube(start)
                 time.sleep(_TRACKER_SETTLE_S)
             say(f"The cube starts at {_place(start.tolist())}, and goes to {_place(goal)}.")
         if self._rng and task in HELD_TASKS:
@@ -131,7 +119,7 @@ class Series:
         else:
             self._prompt("Set the scene, stand clear, and press Enter. Enter again takes over.")
             if goal and is_stocked:
-                _ask_sim("restock", goal=[*np.array(goal)[:3, 3], amount or 0])
+                ask_sim("restock", goal=[*np.array(goal)[:3, 3], amount or 0])
                 time.sleep(_TRACKER_SETTLE_S)
             self._ask("start", goal=goal, amount=amount)
         status = self._wait(lambda status: status["phase"] not in BUSY, may_take_over=True)
@@ -141,10 +129,10 @@ class Series:
             )
         say(f"{title}: {status['phase']}. {status['reason']}")
         if is_stocked:
-            truth = {"simulator": _ask_sim("outcome")}
+            truth = {"simulator": ask_sim("outcome")}
             figures = (f"{name} {value:.3g}" for name, value in truth["simulator"].items())
             say(f"The simulator's truth: {', '.join(figures)}.")
-        if 0 < status["policy_hz"] < _SLOW_SHARE * self._rate_hz:
+        if 0 < status["policy_hz"] < _SLOW_SHARE * self._policy.manifest.rate_hz:
             say(
                 f"The policy got only {status['policy_hz']:.0f} steps a second. Free the processor."
             )
@@ -167,7 +155,7 @@ class Series:
 
     def _ask(self, op: str, **details: object) -> Message:
         try:
-            return ask_policy(self._hardware, {"op": op, **details})
+            return ask_policy(self._hardware, op, **details)
         except NotRunningError:
             raise DeviceError("The policy node has ended. See its error above.") from None
 
@@ -194,10 +182,6 @@ class Series:
         if self._launcher.interrupted or line == "":
             raise _Interrupted
         return line
-
-
-def _ask_sim(op: str, **details: object) -> Message:
-    return ask(runtime_dir("sim") / "sim.sock", {"op": op, **details})
 
 
 def _place(pose: list[list[float]]) -> str:

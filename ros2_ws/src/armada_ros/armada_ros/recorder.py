@@ -25,6 +25,7 @@ from armada.recording.ticks import Ticks
 from armada.robot.config import RobotConfig, load_config
 from armada_ros.camera_images import RATE_HZ, image_topic
 from armada_ros.client.link import Link, wait_for
+from armada_ros.messages import take
 from armada_ros.stack import namespace_of
 
 _POLL_PERIOD_S = 0.05
@@ -50,14 +51,12 @@ class _Tap:
 
     def take(self) -> Iterator[tuple[int, bytes]]:
         """Each with the wall-clock time [ns] at which it arrived."""
-        subscription = self.subscription
-        with subscription.handle:
-            while taken := subscription.handle.take_message(subscription.msg_type, True):
-                data, facts = taken
-                number = facts["publication_sequence_number"]
-                self.dropped += max(number - (self._next_number or number), 0)
-                self._next_number = number + 1
-                yield facts["received_timestamp"], data
+        while taken := take(self.subscription):
+            data, facts = taken
+            number = facts["publication_sequence_number"]
+            self.dropped += max(number - (self._next_number or number), 0)
+            self._next_number = number + 1
+            yield facts["received_timestamp"], data
 
 
 def _taps(link: Link, config: RobotConfig, image_topics: list[str]) -> dict[str, _Tap]:

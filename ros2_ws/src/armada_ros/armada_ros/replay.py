@@ -103,7 +103,7 @@ class Replay:
                 np.tile(
                     lag_at_rad(config, config.profile(self._profile), _LAG_SHARE), len(config.arms)
                 ),
-                [joint.name for joint in config.joints],
+                config.joint_names,
             ):
                 for side, arm in self._robot.arms.items():
                     arm.stream_joints(targets_rad[row_at(time_s), config.arm_slice(side)])

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self, cast
 
 from armada.errors import ConfigError
 from armada.ipc.children import SINGLE_THREADED
-from armada.paths import Hardware, robot_config_path, runtime_dir
+from armada.paths import Hardware, robot_config_path
 
 Parameters = dict[str, str | int]
 
 # How long a node may take to end after SIGINT. The arm parks slowly in that time.
 EXIT_GRACE_S = 30
+SERVICES = ("enable", "stop", "recover", "float", "park")
 MAX_SEED = 2**31 - 1
 MAX_PORT = 2**16 - 1
 DISCOVERY_RANGE, DDS_PROFILES = "ROS_AUTOMATIC_DISCOVERY_RANGE", "FASTRTPS_DEFAULT_PROFILES_FILE"
@@ -114,10 +115,6 @@ def tracker_node(options: StackOptions) -> NodeSpec:
 
 def policy_node(options: StackOptions, policy: Path, shadow: bool = False) -> NodeSpec:
     return _node("policy", options, policy=str(policy.absolute()), shadow=shadow)
-
-
-def policy_socket(hardware: Hardware) -> Path:
-    return runtime_dir(hardware) / "policy.sock"
 
 
 def teleop_node(options: StackOptions, teleop: TeleopOptions) -> NodeSpec:

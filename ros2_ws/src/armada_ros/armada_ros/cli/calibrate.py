@@ -18,7 +18,15 @@ from armada.calibration.store import Store
 from armada.calibration.zeroing import calibrate_zero
 from armada.errors import ConfigError
 from armada.robot.config import Side, Tool
-from armada_ros.cli.common import Report, add_json, add_robot, config_of, save_new_config, seed
+from armada_ros.cli.common import (
+    Report,
+    add_json,
+    add_robot,
+    config_of,
+    number,
+    save_new_config,
+    seed,
+)
 
 
 def add_guided(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +82,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     load = parsers["dynamics"].add_mutually_exclusive_group()
     load.add_argument(
         "--weight",
-        type=_weight_kg,
+        type=number(float, f"a mass from 0 to {MAX_WEIGHT_KG} kg", 0, MAX_WEIGHT_KG),
         default=MAX_WEIGHT_KG,
         metavar="KG",
         help="the mass of your known weight, or 0 for none (default: %(default)s)",
@@ -106,9 +114,3 @@ def _export(args: argparse.Namespace) -> Report:
     save_new_config(args.file, result)
     text = f"Wrote {args.file}. Give it to `armada train` or `armada up` as --config."
     return Report({"config": str(args.file)}, text)
-
-
-def _weight_kg(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or float(text) > MAX_WEIGHT_KG:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a mass from 0 to {MAX_WEIGHT_KG} kg")
-    return float(text)

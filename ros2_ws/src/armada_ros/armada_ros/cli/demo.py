@@ -1,40 +1,38 @@
 """`armada demo`: every process of the stack, on simulated hardware, pushes the cube to a goal."""
 
 import argparse
-import contextlib
 import os
 import random
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
-from std_srvs.srv import Trigger
 
 from armada.arrays import Floats
 from armada.control.state import State
 from armada.documents import save_document
 from armada.errors import ArmadaError, ConfigError
-from armada.geometry import pose_error, quat_xyzw_of
-from armada.ipc.requests import ask
+from armada.geometry import pose_error
+from armada.ipc.requests import Message
 from armada.ipc.roles import ask_servo, running_roles
-from armada.paths import runtime_dir
 from armada.policy.folder import Policy, find_policy
 from armada.policy.runner import Phase
 from armada.robot.config import RobotConfig, load_config
 from armada.sim.truth import TruthReader
 from armada.tasks.cube import CUBE_TASKS, is_at_goal
 from armada_ros.cli.common import Report, add_json, seed
+from armada_ros.client.link import Link
 from armada_ros.launcher import Launcher, say
-from armada_ros.messages import diagnostic_values, pose_message
-from armada_ros.stack import StackOptions, namespace_of, policy_node, robot_nodes
+from armada_ros.messages import pose_message
+from armada_ros.policy_series import place_simulated_cube
+from armada_ros.sockets import ask_policy
+from armada_ros.stack import StackOptions, policy_node, robot_nodes
 
+_POLL_S = 0.05
 _STEP_TIMEOUT_S = 60.0
 
 
@@ -65,51 +63,46 @@ def _demo(args: argparse.Namespace) -> Report:
         os.environ.update(XDG_CONFIG_HOME=private)
         say("Starting the simulator, the servo loop, and the arm, tracker and policy nodes...")
         nodes = [*robot_nodes(options), policy_node(options, folder)]
-        with (
-            Launcher("sim", nodes, "warn") as launcher,
-            contextlib.closing(_Operator(launcher, config)) as operator,
-        ):
-            return operator.run(start, goal)
+        with Launcher("sim", nodes, "warn") as launcher, closing(Link("sim", "demo")) as link:
+            return _Operator(launcher, link, config).run(start, goal)
+
+
+def _policy() -> Message:
+    return ask_policy("sim", "status")
 
 
 class _Operator:
-    """Does over ROS what a user would. It reads the simulator's truth only to report."""
+    """Does what a user would. It reads the simulator's truth only to report."""
 
-    def __init__(self, launcher: Launcher, config: RobotConfig) -> None:
-        self._launcher, self._truth = launcher, TruthReader(config)
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        self._node = node = rclpy.create_node("demo", namespace=namespace_of("sim"))
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
-        self._goals = node.create_publisher(PoseStamped, "goal", 1)
-        self._services = {name: node.create_client(Trigger, name) for name in ("enable", "park")}
-        self._policy: dict[str, str] = {}
-        node.create_subscription(DiagnosticArray, "/diagnostics", self._take_diagnostics, 50)
+    def __init__(self, launcher: Launcher, link: Link, config: RobotConfig) -> None:
+        self._launcher, self._link, self._truth = launcher, link, TruthReader(config)
+        self._goals = link.node.create_publisher(PoseStamped, "goal", 1)
 
     def run(self, start: Floats, goal: Floats) -> Report:
-        self._wait(lambda: self._launcher.is_ready() and self._policy.get("ready") == "True")
-        # The dashboard listens too, so one match need not be the policy.
-        listeners = self._node.count_subscribers
-        self._wait(lambda: self._goals.get_subscription_count() >= max(listeners("goal"), 1))
-        placing = {"position_m": start[:3, 3].tolist(), "quat_xyzw": quat_xyzw_of(start).tolist()}
-        ask(runtime_dir("sim") / "sim.sock", {"op": "place_cube", **placing})
+        self._wait(lambda: self._launcher.is_ready() and _policy()["ready"])
+        self._wait(self._policy_hears_goals)
+        place_simulated_cube(start)
         say("Enabling the motors, and moving to the start pose...")
-        self._call("enable")
+        self._link.call("enable")
         self._goals.publish(PoseStamped(pose=pose_message(goal)))
-        self._wait(lambda: self._policy["phase"] not in (Phase.IDLE, Phase.APPROACHING))
+        self._wait(lambda: _policy()["phase"] not in (Phase.IDLE, Phase.APPROACHING))
         say("The policy is pushing the cube:")
-        while self._policy["phase"] == Phase.ACTING:
+        while _policy()["phase"] == Phase.ACTING:
             distance_m, angle_rad = pose_error(self._base_from_cube(), goal)
             say(f"  {distance_m * 1e3:5.1f} mm and {angle_rad:.2f} rad from the goal")
-            self._wait(lambda: self._policy["phase"] != Phase.ACTING, pause_s=0.3)
+            self._wait(lambda: _policy()["phase"] != Phase.ACTING, pause_s=0.3)
         servo_hz = ask_servo("sim", "status")["servo_hz"]
-        say(f"{self._policy['reason'] or 'The tracker sees it at the goal.'} Parking...")
-        self._call("park")
+        ended = _policy()
+        say(f"{ended['reason'] or 'The tracker sees it at the goal.'} Parking...")
+        self._link.call("park")
         self._wait(lambda: ask_servo("sim", "status")["state"] != State.PARKING)
-        return self._report(goal, servo_hz, float(self._policy["policy_hz"]))
+        return self._report(goal, servo_hz, ended["policy_hz"])
 
-    def close(self) -> None:
-        rclpy.shutdown()
+    def _policy_hears_goals(self) -> bool:
+        """The dashboard listens too, so one match need not be the policy."""
+        listeners = self._link.node.get_subscriptions_info_by_topic(self._goals.topic_name)
+        is_found = any(listener.node_name == "policy" for listener in listeners)
+        return is_found and self._goals.get_subscription_count() >= len(listeners)
 
     def _report(self, goal: Floats, servo_hz: float, policy_hz: float) -> Report:
         cube, end = self._base_from_cube(), ask_servo("sim", "status")
@@ -130,21 +123,11 @@ class _Operator:
             raise ArmadaError("The simulator has stopped. See the error above.")
         return truth.base_from_cube
 
-    def _take_diagnostics(self, message: DiagnosticArray) -> None:
-        self._policy |= diagnostic_values(message, f"{self._node.get_namespace()}/policy")
-
-    def _call(self, name: str) -> None:
-        self._wait(self._services[name].service_is_ready)
-        call = self._services[name].call_async(Trigger.Request())
-        self._wait(call.done)
-        if not call.result().success:
-            raise ArmadaError(f"{name} was refused: {call.result().message}")
-
     def _wait(self, is_done: Callable[[], bool], pause_s: float = np.inf) -> None:
         """Until `is_done`, or for `pause_s`."""
         started_s = time.monotonic()
         while not is_done() and time.monotonic() < started_s + pause_s:
-            self._executor.spin_once(timeout_sec=0.05)
+            time.sleep(_POLL_S)
             self._launcher.check()
             if self._launcher.interrupted:
                 raise KeyboardInterrupt

@@ -2,8 +2,6 @@
 
 import argparse
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from armada.errors import ConfigError
@@ -11,9 +9,10 @@ from armada.extras import require_extra
 from armada.recording.episode import INFO_FILE, LABELS, Episode, refuse_if_used
 from armada.recording.report import report_episode, report_flight
 from armada.recording.ticks import load_flight
-from armada_ros.cli.common import Report, add_json, positive_int
+from armada_ros.cli.common import Report, add_json, positive_int, writing
 
 _MAX_FPS = 400
+_OTHER_OUT = "Give another --out."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +47,7 @@ def _report(args: argparse.Namespace) -> Report:
     page = args.out or (args.path.with_suffix(".html") if is_flight else args.path / "report.html")
     if page.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"--out is {page}. Give a name that ends in .html.")
-    with _writing(page):
+    with writing(page, _OTHER_OUT):
         if is_flight:
             figures = report_flight(load_flight(args.path), page)
         else:
@@ -80,7 +79,7 @@ def _export(args: argparse.Namespace) -> Report:
         )
     out = (args.out or Path(f"{args.folder.resolve()}-lerobot")).resolve()
     refuse_if_used(out)
-    with _writing(out):
+    with writing(out, _OTHER_OUT):
         out.parent.mkdir(parents=True, exist_ok=True)
         # A failure leaves no half-made dataset.
         with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as drafts:
@@ -92,11 +91,3 @@ def _export(args: argparse.Namespace) -> Report:
         {"dataset": str(out), "episodes": len(episodes), "frames": frames, "features": features},
         f"Wrote {out}: {len(episodes)} of {len(folders)} episodes, {frames} frames, {observed}.",
     )
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ConfigError(f"Cannot make {path}: {error}. Give another --out.") from None

@@ -1,14 +1,13 @@
 """The `armada` command. Only the chosen command's module is imported."""
 
 import argparse
-import importlib
 import json
 import os
 import sys
 
 from armada.calibration.hints import with_hardware
 from armada.errors import ArmadaError
-from armada.extras import require_extra
+from armada_ros.cli.commands import add_commands
 from armada_ros.stack import stack_environment
 
 # Command: (module in this package, summary).
@@ -38,14 +37,15 @@ COMMANDS = {
     "tags": ("tags", "print or detect AprilTags"),
     "sim": ("sim", "inject a fault into the simulation, or place things in it"),
 }
-_IMPORTING_ROS = ("demo", "record", "replay")
 
 
 def main() -> None:
     os.environ.update(stack_environment())
+    parser = argparse.ArgumentParser(prog="armada", description="Control the ARMADA robot.")
+    add_commands(parser, "command", COMMANDS)
     args = argparse.Namespace(json="--json" in sys.argv)
     try:
-        args = _parser().parse_args()
+        args = parser.parse_args()
         report = args.run(args)
     except ArmadaError as error:
         message = with_hardware(str(error), getattr(args, "hardware", "sim"))
@@ -57,15 +57,3 @@ def main() -> None:
     if text := json.dumps(report.data) if getattr(args, "json", False) else report.text:
         print(text)
     sys.exit(0 if report.ok else 1)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="armada", description="Control the ARMADA robot.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (module, summary) in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if sys.argv[1:2] == [name]:
-            if module in _IMPORTING_ROS:
-                require_extra("ros")
-            importlib.import_module(f"armada_ros.cli.{module}").configure(command)
-    return parser

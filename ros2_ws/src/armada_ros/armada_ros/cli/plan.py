@@ -18,8 +18,9 @@ from armada.planning.planner import Plan, Planner
 from armada.planning.waypoint_file import read_waypoints
 from armada.planning.waypoints import ToolPose, Waypoint
 from armada.plots import Plot, plot_html, write_page
-from armada.robot.config import JOINTS_PER_ARM, RobotConfig, Side
-from armada_ros.cli.common import Report, add_json, add_robot, config_of
+from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
+from armada.teleop.ik import SPEED_SHARE
+from armada_ros.cli.common import Report, add_json, add_robot, config_of, writing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -82,20 +83,17 @@ def _run(args: argparse.Namespace) -> Report:
     side = args.side or next(iter(config.arms))
     if side not in config.arms:
         raise ConfigError(f"The robot has no {side} arm. Use --side {next(iter(config.arms))}.")
-    planner = Planner(config, config.profile(args.profile or "cautious"), side)
-    rest_rad = np.array([joint.rest_rad for joint in config.joints])
-    return _report(_plan(args, planner, config, side, rest_rad))
+    profile = config.profile(args.profile or "cautious")
+    plan = _plan(args, Planner(config, profile, side), config, side, np.array(config.rest_rad))
+    return _report(plan, args.speed, profile)
 
 
 def _execute(args: argparse.Namespace) -> Report:
     """Nothing moves until the whole plan is known to be good."""
     require_extra("ros")
-    from armada_ros.client import connect  # Planning alone needs no ROS.
-    from armada_ros.client.link import Link
+    from armada_ros.client.robot import connect_locally  # Planning alone needs no ROS.
 
-    with contextlib.closing(Link(args.hardware, "plan")) as link:
-        config_path, _ = link.running_robot()
-    with connect(args.hardware, config=config_path, name="plan") as robot:
+    with connect_locally(args.hardware, "plan") as robot:
         if args.profile not in (None, running := robot.status().profile):
             raise ConfigError(f"The robot runs with the profile {running}. Leave out --profile.")
         config, arm = robot.config, robot.arm(args.side or next(iter(robot.arms)))
@@ -106,7 +104,7 @@ def _execute(args: argparse.Namespace) -> Report:
         planned_rad = robot.link.position_rad(config)
         planned_rad[config.arm_slice(arm.side)] = plan.trajectory.positions_rad[-1]
         miss_m = arm.ik.base_from_tool(planned_rad)[:3, 3] - arm.state().tool_position_m
-    data, text, _ = _report(plan)
+    data, text, _ = _report(plan, args.speed, arm.profile)
     error_m = float(np.linalg.norm(miss_m))
     text += f"\nBy its encoders, the tool ended {1000 * error_m:.1f} mm from the goal."
     return Report(data | {"end_error_m": error_m}, text)
@@ -146,12 +144,14 @@ def _plots(plan: Plan, names: tuple[str, ...]) -> Iterator[Plot]:
         yield Plot(title, "time [s]", unit, lines, points)
 
 
-def _report(plan: Plan) -> Report:
+def _report(plan: Plan, asked_m_s: float, profile: ProfileConfig) -> Report:
+    speed_m_s = min(asked_m_s, SPEED_SHARE * profile.tool_speed_m_s)
     trajectory, segments_s = plan.trajectory, np.diff(plan.arrivals_s, prepend=0)
     data = {
         "duration_s": trajectory.duration_s,
         "segment_durations_s": segments_s.tolist(),
         "time_cost": plan.time_cost,
+        "speed_m_s": speed_m_s,
         "stretch": plan.stretch,
         "passes": plan.passes,
         "times_s": trajectory.times_s.tolist(),
@@ -159,14 +159,13 @@ def _report(plan: Plan) -> Report:
     }
     parts = f" ({' + '.join(f'{each_s:.2f}' for each_s in segments_s)})" * (len(segments_s) > 1)
     text = f"The motion takes {trajectory.duration_s:.2f} s{parts}, at a time cost of "
-    return Report(data, f"{text}{plan.time_cost:.4g}.")
+    text += f"{plan.time_cost:.4g}."
+    if speed_m_s < asked_m_s < np.inf:
+        text += f" The profile lowers --speed to {speed_m_s:.3g} m/s."
+    return Report(data, text)
 
 
-@contextlib.contextmanager
-def _writing(path: Path, suffix: str) -> Iterator[None]:
+def _writing(path: Path, suffix: str) -> contextlib.AbstractContextManager[None]:
     if path.suffix.lower() != suffix:
         raise ConfigError(f"Cannot write {path}. Give a name that ends in {suffix}.")
-    try:
-        yield
-    except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}. Check the path.") from None
+    return writing(path, "Check the path.")

@@ -11,7 +11,15 @@ from armada.policy.actor import Actor
 from armada.policy.folder import EXAMPLE_TOLERANCE, SEAL_KEY, Policy, find_policy
 from armada.policy.network import Network
 from armada.robot.config import RobotConfig
-from armada_ros.cli.common import Report, add_json, add_robot, config_of, positive_int, seed
+from armada_ros.cli.common import (
+    Report,
+    add_json,
+    add_policy,
+    add_robot,
+    config_of,
+    positive_int,
+    seed,
+)
 
 _MOST_OF_PERIOD = 0.5
 _OFTEN_GATED_SHARE = 0.5
@@ -25,7 +33,7 @@ class Check(NamedTuple):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policy", help="a policy folder, or a shipped policy's name")
+    add_policy(parser)
     parser.add_argument(
         "--seconds", type=positive_int, default=3, metavar="S", help="to simulate (default: 3)"
     )

@@ -14,7 +14,7 @@ from armada.policy.folder import Policy, find_policy
 from armada.robot.config import load_config
 from armada.tasks.cube import CUBE_TASKS
 from armada.tasks.held import HELD_TASKS
-from armada_ros.cli.common import Report, add_json, positive_int, seed
+from armada_ros.cli.common import Report, add_json, add_policy, positive_int, seed
 from armada_ros.launcher import say
 
 _FILMED_EPISODES = 4
@@ -24,7 +24,7 @@ Figures = dict[str, Any]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policy", help="a policy folder, or a shipped policy's name")
+    add_policy(parser)
     parser.add_argument("--episodes", type=positive_int, default=100, metavar="N")
     parser.add_argument(
         "--seed", type=seed, default=0, help="the first episode's; the rest count on"

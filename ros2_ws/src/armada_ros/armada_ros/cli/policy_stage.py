@@ -4,11 +4,18 @@ import argparse
 from pathlib import Path
 
 from armada.policy.folder import Policy, find_policy
-from armada_ros.cli.common import Report, add_json, add_robot, config_of, save_new_config
+from armada_ros.cli.common import (
+    Report,
+    add_json,
+    add_policy,
+    add_robot,
+    config_of,
+    save_new_config,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policy", help="a policy folder, or a shipped policy's name")
+    add_policy(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="the new robot.yaml")
     add_robot(parser)
     add_json(parser)

@@ -8,17 +8,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from armada.recording.episode import LABELS, Episode, refuse_if_used
-from armada_ros.cli.common import Report, add_hardware, add_json
+from armada_ros.cli.common import Report, add_hardware, add_json, number
 from armada_ros.client.link import Link
 from armada_ros.launcher import say
-from armada_ros.nodes.base import ENDING_SIGNALS
 from armada_ros.recorder import Recorder
+from armada_ros.signals import ENDING_SIGNALS, note_ending_signals
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder for the episode")
     parser.add_argument(
-        "--seconds", type=_duration, default=math.inf, metavar="S", help="default: until Ctrl-C"
+        "--seconds",
+        type=number(float, "a number of seconds from 0.1 up", 0.1),
+        default=math.inf,
+        metavar="S",
+        help="default: until Ctrl-C",
     )
     parser.add_argument("--task", default="", metavar="TEXT", help="what the episode shows")
     parser.add_argument("--label", choices=LABELS, help="default: ask after Ctrl-C, in a terminal")
@@ -30,11 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _record(args: argparse.Namespace) -> Report:
     refuse_if_used(args.folder)
-    signals: list[int] = []
     with closing(Link(args.hardware, "record")) as link:
         recorder = Recorder(link, args.hardware, args.folder, args.task, args.images)
-        for ending in ENDING_SIGNALS:
-            signal.signal(ending, lambda number, _: signals.append(number))
+        signals = note_ending_signals()
         say(f"Recording to {args.folder}. Ctrl-C ends.")
         summary = recorder.run(args.seconds, lambda: bool(signals))
     for ending in ENDING_SIGNALS:
@@ -53,10 +55,3 @@ def _record(args: argparse.Namespace) -> Report:
         f"{summary['dropped_joint_states']} joint states were dropped."
     )
     return Report(summary | {"success": success}, text.strip(), ok=not problem)
-
-
-def _duration(text: str) -> float:
-    with suppress(ValueError):
-        if (seconds := float(text)) >= 0.1:
-            return seconds
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds from 0.1 up")

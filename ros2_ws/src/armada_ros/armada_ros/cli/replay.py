@@ -1,7 +1,6 @@
 """`armada replay`: move to an episode's start, and play it."""
 
 import argparse
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from armada.recording.actions import actions_of
 from armada.recording.episode import Episode
 from armada_ros.cli.common import Report, add_hardware, add_json
-from armada_ros.client import connect
-from armada_ros.client.link import Link
+from armada_ros.client.robot import connect_locally
 from armada_ros.launcher import say
 from armada_ros.replay import Replay
 
@@ -25,9 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _replay(args: argparse.Namespace) -> Report:
     episode = Episode(args.folder)
     actions = actions_of(episode)
-    with closing(Link(args.hardware, "replay")) as link:
-        config_path, _ = link.running_robot()
-    with connect(args.hardware, config=config_path, name="replay") as robot:
+    with connect_locally(args.hardware, "replay") as robot:
         replay = Replay(robot, episode.info, actions)
         say("Moving to the start. Ctrl-C holds.")
         replay.go_to_start()

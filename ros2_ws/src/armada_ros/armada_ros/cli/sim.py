@@ -3,10 +3,11 @@
 import argparse
 import math
 
-from armada.ipc.requests import Message, ask
-from armada.paths import runtime_dir
 from armada.sim.faults import FAULTS, Fault
-from armada_ros.cli.common import Report, add_json
+from armada_ros.cli.common import Report, add_json, number
+from armada_ros.sockets import ask_sim
+
+_finite = number(float, "a finite number")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,43 +51,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _inject(args: argparse.Namespace) -> Report:
-    details = {"joint": args.joint, "duration_s": args.seconds, "amount": args.amount}
-    reply = _ask({"op": "fault", "name": args.name, **details})
+    reply = ask_sim(
+        "fault", name=args.name, joint=args.joint, duration_s=args.seconds, amount=args.amount
+    )
     lasting = "" if reply["duration_s"] is None else f" for {reply['duration_s']:g} s"
     return Report(reply, f"Injected {args.name}{lasting}.")
 
 
 def _rest(_: argparse.Namespace) -> Report:
-    reply = _ask({"op": "rest"})
+    reply = ask_sim("rest")
     return Report(reply, f"Laid at rest: {', '.join(reply['arms'])}.")
 
 
 def _restock(_: argparse.Namespace) -> Report:
-    _ask({"op": "restock"})
+    ask_sim("restock")
     return Report({}, "The station is restocked. Its episode begins in half a second.")
 
 
 def _place(args: argparse.Namespace) -> Report:
     quat_xyzw = [0, 0, math.sin(args.yaw_rad / 2), math.cos(args.yaw_rad / 2)]
-    pose = {"position_m": [args.x_m, args.y_m], "quat_xyzw": quat_xyzw}
-    reply = _ask({"op": f"place_{args.thing}", **pose})
+    reply = ask_sim(f"place_{args.thing}", position_m=[args.x_m, args.y_m], quat_xyzw=quat_xyzw)
     return Report(reply, f"The {args.thing} stands at ({args.x_m:g}, {args.y_m:g}).")
-
-
-def _ask(request: Message) -> Message:
-    return ask(runtime_dir("sim") / "sim.sock", request)
 
 
 def _describe(fault: Fault) -> str:
     defaults = [] if fault.amount is None else [f"N = {fault.amount:.3g}"]
     defaults += [f"{fault.duration_s:g} s"] if math.isfinite(fault.duration_s) else []
     return fault.description + (f" ({', '.join(defaults)})" if defaults else "")
-
-
-def _finite(text: str) -> float:
-    try:
-        if math.isfinite(number := float(text)):
-            return number
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a finite number")

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from armada.documents import load_document
-from armada.errors import ConfigError
 from armada.perception.layout import Tag, TagLayout
 from armada.perception.photo import read_photo, tags_in_photo
 from armada.perception.placement import TABLE_LAYOUT, TOOL_TAG_IDS, TOOL_TAG_SIZE_M
 from armada.perception.sheets import PAPERS_MM, faces_pdf, stickers_pdf
 from armada.robot.config import load_config
-from armada_ros.cli.common import Report, add_json
+from armada_ros.cli.common import Report, add_json, writing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,13 +43,9 @@ def write_sheets(args: argparse.Namespace) -> Report:
     files = []
     for (name, pdf), paper in product(sheets.items(), [args.paper] if args.paper else PAPERS_MM):
         path = args.output / f"{name}-{paper}.pdf"
-        try:
+        with writing(path, "Name another folder with --output."):
             args.output.mkdir(parents=True, exist_ok=True)
             path.write_bytes(pdf(paper))
-        except OSError as error:
-            raise ConfigError(
-                f"Cannot write {path}: {error.strerror}. Name another folder with --output."
-            ) from None
         files.append(str(path))
     listed = [
         {"id": tag.id, "size_m": tag.size_m, "corners": tag.corners_m.round(6).tolist()}

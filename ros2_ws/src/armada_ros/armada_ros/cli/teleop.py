@@ -1,12 +1,12 @@
 """`armada teleop`: drive a running robot by hand."""
 
 import argparse
-import signal
 from contextlib import closing
 
 from armada.extras import require_extra
 from armada_ros.cli.common import Report, add_robot
 from armada_ros.launcher import say
+from armada_ros.signals import note_ending_signals
 from armada_ros.stack import TeleopOptions
 
 _STANDARD_INPUT = 0
@@ -36,13 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _teleop(args: argparse.Namespace) -> Report:
     require_extra("ros")
     from armada_ros.client import connect
-    from armada_ros.nodes.base import ENDING_SIGNALS
     from armada_ros.teleop import Session
 
-    options, signals = TeleopOptions(args.input, args.dead_man), list[int]()
+    options = TeleopOptions(args.input, args.dead_man)
     with connect(args.hardware, config=args.config, name="teleop") as robot:
-        for ending in ENDING_SIGNALS:
-            signal.signal(ending, lambda number, _: signals.append(number))
+        signals = note_ending_signals()
         with closing(Session(robot, args.arms, options, lambda: _STANDARD_INPUT, say)) as session:
             while not (signals or session.has_quit):
                 session.step()

@@ -6,7 +6,7 @@ from armada.errors import RefusedError
 from armada.extras import require_extra
 from armada.ipc.roles import running_roles
 from armada.paths import Hardware
-from armada_ros.cli.common import Report, add_robot, config_of, seed
+from armada_ros.cli.common import Report, add_robot, config_of, number, seed
 from armada_ros.launcher import Launcher, say
 from armada_ros.stack import MAX_PORT, StackOptions, namespace_of, robot_nodes, tracker_node
 
@@ -24,19 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-dashboard", action="store_true", help="serve no browser dashboard")
     parser.add_argument(
         "--dashboard-port",
-        type=_port,
+        type=number(int, f"a whole number from 0 to {MAX_PORT}", 0, MAX_PORT),
         default=StackOptions.dashboard_port,
         metavar="N",
         help="0 takes any free port (default: %(default)s)",
     )
     parser.add_argument("--seed", type=seed, default=0, help="draws the simulated robot's errors")
     parser.set_defaults(run=_up)
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > MAX_PORT:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {MAX_PORT}")
-    return int(text)
 
 
 def _up(args: argparse.Namespace) -> Report:

@@ -29,14 +29,19 @@ from armada.errors import RefusedError
 from armada.ipc.requests import NotRunningError
 from armada.paths import Hardware
 from armada.robot.config import RobotConfig
-from armada_ros.messages import diagnostic_values, monotonic_of
-from armada_ros.stack import DDS_PROFILES, DISCOVERY_RANGE, LOOPBACK_PROFILES, namespace_of
+from armada_ros.messages import diagnostic_values, monotonic_of, take
+from armada_ros.stack import (
+    DDS_PROFILES,
+    DISCOVERY_RANGE,
+    LOOPBACK_PROFILES,
+    SERVICES,
+    namespace_of,
+)
 
 T = TypeVar("T")
 
-_SERVICES = ("enable", "stop", "recover", "float", "park")
 _POLL_S = 0.001
-_ANSWER_TIMEOUT_S, _DISCOVERY_TIMEOUT_S, _REPEAT_S = 5.0, 15.0, 0.5
+_ANSWER_TIMEOUT_S, DISCOVERY_TIMEOUT_S, _REPEAT_S = 5.0, 15.0, 0.5
 _MAX_JOINT_AGE_S, _MAX_STATUS_AGE_S = 0.1, 1.0
 
 
@@ -71,12 +76,11 @@ class Inbox:
         self._latest: Any = None
 
     def take(self) -> list[Any]:
-        """Those that arrived since the last call. An executor's turn costs ten times as much."""
-        subscription, messages = self.subscription, []
-        with subscription.handle:
-            while taken := subscription.handle.take_message(subscription.msg_type, False):
-                self._latest = taken[0]
-                messages.append(taken[0])
+        """Those that arrived since the last call."""
+        messages = []
+        while taken := take(self.subscription):
+            self._latest = taken[0]
+            messages.append(taken[0])
         return messages
 
     def latest(self, max_age_s: float) -> Any:
@@ -122,7 +126,7 @@ class Link:
         self.node, self._caller = self._node(self.sender), self._node(f"_{self.sender}_calls")
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._caller)
-        self._services = {name: self._caller.create_client(Trigger, name) for name in _SERVICES}
+        self._services = {name: self._caller.create_client(Trigger, name) for name in SERVICES}
         self._parameters = self._caller.create_client(GetParameters, "arm/get_parameters")
         self._joints = Inbox(self.node, JointState, "joint_states")
         self._diagnostics = Inbox(self.node, DiagnosticArray, "/diagnostics", depth=50)
@@ -163,7 +167,7 @@ class Link:
         answered_at_s = time.monotonic()
         self.expect(lambda: self._shows(answer.message, answered_at_s))
 
-    def running_robot(self, timeout_s: float = _DISCOVERY_TIMEOUT_S) -> tuple[Path, str]:
+    def running_robot(self, timeout_s: float = DISCOVERY_TIMEOUT_S) -> tuple[Path, str]:
         """The robot.yaml and the `arms` that the arm node was started with."""
         self.expect(self._parameters.service_is_ready, timeout_s)
         request = GetParameters.Request(names=["config", "arms"])

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self, get_args
 
@@ -13,8 +14,8 @@ from armada.paths import Hardware, robot_config_path
 from armada.perception.sighting import CubeSighting
 from armada.robot.config import RobotConfig, Side, load_config
 from armada_ros.client.arm import Arm
-from armada_ros.client.link import Inbox, Link, Status, wait_for
-from armada_ros.messages import monotonic_of, pose_matrix
+from armada_ros.client.link import DISCOVERY_TIMEOUT_S, Inbox, Link, Status, wait_for
+from armada_ros.messages import joint_state_names, sighting_of
 
 _PARK_TIMEOUT_S = 120.0
 
@@ -24,7 +25,7 @@ def connect(
     *,
     config: Path | str | None = None,
     name: str = "client",
-    timeout_s: float = 15.0,
+    timeout_s: float = DISCOVERY_TIMEOUT_S,
 ) -> "Robot":
     """Join the robot that `armada up` runs. Nothing moves, and nothing is enabled.
 
@@ -35,13 +36,21 @@ def connect(
     if not re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII):
         raise ConfigError(f"name is {name!r}. Use a letter, then up to 39 letters, digits or _.")
     path = Path(config).expanduser() if config else robot_config_path(hardware)
+    return _join(Link(hardware, name), lambda _: path, timeout_s)
+
+
+def connect_locally(hardware: Hardware, name: str) -> "Robot":
+    """On the robot's own computer, where the robot.yaml that it runs with can be read."""
+    return _join(Link(hardware, name), lambda link: link.running_robot()[0], DISCOVERY_TIMEOUT_S)
+
+
+def _join(link: Link, path_of: Callable[[Link], Path], timeout_s: float) -> "Robot":
     with contextlib.ExitStack() as on_failure:
-        link = on_failure.enter_context(contextlib.closing(Link(hardware, name)))
+        on_failure.callback(link.close)
         values = link.status(timeout_s).values
         sides = [side for side in get_args(Side) if f"{side}/owner" in values]
-        loaded = load_config(path, sides[0] if len(sides) == 1 else "both")
-        wanted = [joint.name for joint in loaded.joints]
-        wanted += [gripper.joint for gripper in loaded.grippers.values()]
+        loaded = load_config(path := path_of(link), sides[0] if len(sides) == 1 else "both")
+        wanted = joint_state_names(loaded)
         if wanted != (running := list(link.joints().name)):
             raise ConfigError(
                 f"The robot has the joints {', '.join(running)}, and {path} has "
@@ -78,13 +87,8 @@ class Robot:
     def cube(self, max_age_s: float = 0.25) -> CubeSighting | None:
         """None if the cube has not been seen within `max_age_s`."""
         self.link.status()
-        if (message := self._cube.latest(max_age_s)) is None:
-            return None
-        return CubeSighting(
-            pose_matrix(message.pose.pose),
-            message.pose.covariance.reshape(6, 6),
-            monotonic_of(message.header.stamp),
-        )
+        message = self._cube.latest(max_age_s)
+        return None if message is None else sighting_of(message)
 
     def enable(self) -> None:
         """Power the motors and hold. Returns once the arms carry their weight."""

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import Header
 
@@ -25,9 +24,8 @@ from armada_ros.dashboard.pictures import picture_of
 from armada_ros.dashboard.requests import GoalRequest, TargetRequest
 from armada_ros.dashboard.scene import Scene, flat_pose
 from armada_ros.messages import monotonic_of, pose_in_base, pose_matrix, pose_message, stamp_of
-from armada_ros.nodes.base import StackNode
+from armada_ros.nodes.base import LATEST, StackNode
 
-_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SERVO_PERIOD_S = 0.1
 _SERVO_TIMEOUT_S = 0.4
 _PICTURE_PERIOD_S = 0.3
@@ -60,11 +58,11 @@ class Robot:
             return
         subscribe = self._node.create_subscription
         self._subscriptions = [
-            subscribe(JointState, "joint_states", self._take_joints, _LATEST),
-            subscribe(PoseWithCovarianceStamped, "cube/pose", self._take_cube, _LATEST),
+            subscribe(JointState, "joint_states", self._take_joints, LATEST),
+            subscribe(PoseWithCovarianceStamped, "cube/pose", self._take_cube, LATEST),
             subscribe(DiagnosticArray, "/diagnostics", self._take_diagnostics, 10),
         ] + [
-            subscribe(CompressedImage, image_topic(name), partial(self._take_image, name), _LATEST)
+            subscribe(CompressedImage, image_topic(name), partial(self._take_image, name), LATEST)
             for name in self._config.cameras
         ]
 

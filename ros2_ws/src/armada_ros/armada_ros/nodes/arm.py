@@ -9,6 +9,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from armada.calibration.apply import calibrated_copy
+from armada.calibration.store import Store
 from armada.control.desk import CommandDesk
 from armada.control.process.handle import Loops
 from armada.control.state import State
@@ -18,8 +20,8 @@ from armada.ipc.roles import ask_servo
 from armada_ros.arm_inputs import ArmInputs
 from armada_ros.arm_outputs import ArmOutputs
 from armada_ros.nodes.base import StackNode, run_node
+from armada_ros.stack import SERVICES
 
-SERVICES = ("enable", "stop", "recover", "float", "park")
 _RETRY_S = 0.001
 _REVIEW_PERIOD_S = 0.1
 # `ros2 launch` without a terminal passes on a Ctrl-C that its nodes have already had.
@@ -36,7 +38,9 @@ class ArmNode(StackNode):
         super().__init__("arm")
         self._profile: str = self.parameter("profile", "cautious")
         self.config.profile(self._profile)
-        self._loops = Loops(self.hardware, self.config, self.config_path, self.arms, self._profile)
+        # The loops must have the calibration, and the simulator must not.
+        calibrated_path = calibrated_copy(self.config, Store.in_force(self.hardware))
+        self._loops = Loops(self.hardware, self.config, calibrated_path, self.arms, self._profile)
         self._settling: list[tuple[float, Future]] = []
         self._parking_since_s: float | None = None
         self._reviewed_at_s, self._running = 0.0, False

@@ -1,7 +1,6 @@
 """What every node shares: the stack's parameters, and an orderly end on any signal."""
 
 import os
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -14,8 +13,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
-from armada.calibration.apply import calibrated_copy
-from armada.calibration.store import Store
 from armada.errors import ConfigError
 from armada.ipc.children import exit_with_message
 from armada.ipc.roles import announce
@@ -23,9 +20,9 @@ from armada.paths import Hardware, robot_config_path
 from armada.robot.config import load_config
 from armada_ros.messages import nanoseconds_of
 from armada_ros.robot_clock import ROBOT_CLOCK
+from armada_ros.signals import note_ending_signals
 from armada_ros.stack import named_peers, stack_environment
 
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -38,8 +35,6 @@ class StackNode(Node):
         self.config_path = Path(self.parameter("config", str(robot_config_path(self.hardware))))
         self.arms: str = self.parameter("arms", "both")
         self.config = load_config(self.config_path, self.arms)
-        if name == "arm":  # Its loops must have the calibration, and the simulator must not.
-            self.config_path = calibrated_copy(self.config, Store.in_force(self.hardware))
         self.signals: list[int] = []
         self.role = name
 
@@ -80,9 +75,7 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
 
 
 def _run(make_node: Callable[[], StackNode]) -> None:
-    signals: list[int] = []
-    for ending in ENDING_SIGNALS:
-        signal.signal(ending, lambda number, _: signals.append(number))
+    signals = note_ending_signals()
     os.environ.update(stack_environment())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

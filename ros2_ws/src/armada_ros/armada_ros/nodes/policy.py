@@ -29,11 +29,12 @@ from armada_ros.messages import (
     diagnostics_message,
     monotonic_of,
     pose_in_base,
-    pose_matrix,
+    sighting_of,
     stamp_of,
+    take,
 )
 from armada_ros.nodes.base import LATEST, StackNode, run_node
-from armada_ros.stack import policy_socket
+from armada_ros.sockets import policy_socket
 
 _REPORT_PERIOD_S = 0.2
 _SPIN_PERIOD_S = 0.035
@@ -99,8 +100,8 @@ class PolicyNode(StackNode):
         self.follow_robot_clock()
         # Read only when a step is due, which costs a tenth of taking every message.
         self._sensors = [
-            self.create_subscription(kind, topic, take, LATEST)
-            for kind, topic, take in (
+            self.create_subscription(kind, topic, callback, LATEST)
+            for kind, topic, callback in (
                 (JointState, "joint_states", self._take_joints),
                 (PoseWithCovarianceStamped, "cube/pose", self._take_cube),
                 (Float64, "scale", self._take_scale),
@@ -158,9 +159,8 @@ class PolicyNode(StackNode):
             for _ in range(9):
                 executor.spin_once(timeout_sec=0)
         for sensor in self._sensors:
-            with sensor.handle:
-                if taken := sensor.handle.take_message(sensor.msg_type, False):
-                    sensor.callback(taken[0])
+            if taken := take(sensor):
+                sensor.callback(taken[0])
 
     def _runner_of(self, folder: Path) -> PolicyRunner:
         policy = Policy(folder)
@@ -227,7 +227,7 @@ class PolicyNode(StackNode):
         self._runner.weigh(reading.data, time.monotonic())
 
     def _take_joints(self, message: JointState) -> None:
-        names = [joint.name for joint in self.config.joints]
+        names = self.config.joint_names
         if not set(names) <= set(message.name):
             raise ConfigError("The robot runs with other arms than this node. Give both the same.")
         columns = [message.name.index(name) for name in names]
@@ -237,11 +237,7 @@ class PolicyNode(StackNode):
         )
 
     def _take_cube(self, message: PoseWithCovarianceStamped) -> None:
-        self._cube = CubeSighting(
-            pose_matrix(message.pose.pose),
-            message.pose.covariance.reshape(6, 6),
-            monotonic_of(message.header.stamp),
-        )
+        self._cube = sighting_of(message)
 
     def _take_diagnostics(self, message: DiagnosticArray) -> None:
         if not (robot := diagnostic_values(message, f"{self.get_namespace()}/arm")):
