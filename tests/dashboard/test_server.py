@@ -10,6 +10,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from websockets.exceptions import ConnectionClosedError
 
 from armada.errors import RefusedError
 from armada_ros.dashboard.requests import read_request
@@ -80,6 +81,13 @@ def test_requests_are_answered_while_a_view_is_awaited(server):
             server.show({"at_s": "after"})
             looking.join(0.01)
         assert client.view == {"at_s": "after"}
+
+
+def test_an_oversized_request_closes_its_socket_unread(server):
+    with DashboardClient(f"127.0.0.1:{server.port}") as client:
+        assert client.ask(op="x" * 4000)["bytes"] > 4000
+        with pytest.raises(ConnectionClosedError, match="too big"):
+            client.ask(op="x" * 4096)
 
 
 @pytest.mark.parametrize("age_s", [5, -5])

@@ -147,6 +147,10 @@ def test_export_lines_up_states_actions_images_and_labels(lunged, tmp_path, arma
     assert only[1]["episodes"] == 1
 
 
+def test_export_refuses_a_rate_above_the_servos(tmp_path, armada):
+    assert "up to 400" in armada("log", "export", tmp_path, "--fps", 401)[1]["error"]
+
+
 def test_failed_export_leaves_nothing(lunged, tmp_path, armada):
     lunged.save(tmp_path / "demos/1")
     lunged.restart()
