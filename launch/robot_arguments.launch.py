@@ -12,6 +12,8 @@ from armada.paths import Hardware
 from armada.robot.config import Side
 from armada_ros.stack import StackOptions
 
+OTHER_ARGUMENTS = {"rviz", "policy", "shadow", "input", "dead_man"}
+
 
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
@@ -40,7 +42,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def warn_of_misspellings(context: LaunchContext) -> None:
     """Launch accepts any name in silence. Only a warning, as it may be an including file's own."""
-    known = {field.name for field in fields(StackOptions)} | {"policy", "rviz", "input", "dead_man"}
+    known = {field.name for field in fields(StackOptions)} | OTHER_ARGUMENTS
     for name in context.launch_configurations.keys() - known:
         for meant in get_close_matches(name, known, n=1, cutoff=0.75):
             get_logger("armada").warning(f"Ignoring the argument {name}. Did you mean {meant}?")

@@ -28,7 +28,7 @@ class Launcher:
         self.prefix = prefix
         self.log = prefix / "output.txt"
         self.process = None
-        self.install("armada_ros", "sim", "arm", "tracker", "policy", "dashboard")
+        self.install("armada_ros", "sim", "arm", "tracker", "policy", "teleop", "dashboard")
 
     def install(self, package, *executables):
         index = self.prefix / "share/ament_index/resource_index/packages"
@@ -188,6 +188,21 @@ def test_policy_starts_alone_and_its_failure_fails_the_launch(launcher):
     assert launcher.started() == {"policy"}
 
 
+@pytest.mark.parametrize(("argument", "shadow"), [("shadow:=true", True), ("shadw:=true", False)])
+def test_shadow_reaches_the_policy_or_its_misspelling_is_pointed_out(launcher, argument, shadow):
+    launcher.start("policy.launch.py", "policy:=push", argument)
+    assert launcher.record("policy")["parameters"]["shadow"] is shadow
+    assert ("Did you mean shadow?" in launcher.log.read_text()) is not shadow
+
+
+def test_teleop_starts_alone_and_ends_on_ctrl_c(launcher):
+    launcher.start("teleop.launch.py", "input:=leader", "dead_man:=gamepad")
+    parameters = launcher.record("teleop")["parameters"]
+    assert (parameters["input"], parameters["dead_man"]) == ("leader", "gamepad")
+    assert launcher.interrupt() == 0
+    assert launcher.interrupted() == {"teleop"}
+
+
 @pytest.mark.parametrize(
     ("name", "argument", "hint"),
     [
@@ -198,6 +213,7 @@ def test_policy_starts_alone_and_its_failure_fails_the_launch(launcher):
         ("bringup", "config:=absent.yaml", "absent.yaml"),
         ("bringup", "rviz:=true", "ros-jazzy-rviz2"),
         ("policy", "policy:=juggle", "juggle"),
+        ("teleop", "input:=mouse", "gamepad"),
     ],
 )
 def test_bad_argument_is_explained_before_anything_starts(launcher, name, argument, hint):
