@@ -24,6 +24,10 @@
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>
+        <!-- A client often finds a node only at its next announcement, by default in 3 s. -->
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList><locator><udpv4/></locator></metatrafficUnicastLocatorList>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
