@@ -188,11 +188,9 @@ def test_policy_starts_alone_and_its_failure_fails_the_launch(launcher):
     assert launcher.started() == {"policy"}
 
 
-@pytest.mark.parametrize(("argument", "shadow"), [("shadow:=true", True), ("shadw:=true", False)])
-def test_shadow_reaches_the_policy_or_its_misspelling_is_pointed_out(launcher, argument, shadow):
-    launcher.start("policy.launch.py", "policy:=push", argument)
-    assert launcher.record("policy")["parameters"]["shadow"] is shadow
-    assert ("Did you mean shadow?" in launcher.log.read_text()) is not shadow
+def test_shadow_reaches_the_policy_beside_a_similar_name_of_the_users_own(launcher):
+    launcher.start("policy.launch.py", "policy:=push", "shadow:=true", "shadows:=false")
+    assert launcher.record("policy")["parameters"]["shadow"] is True
 
 
 def test_teleop_starts_alone_and_ends_on_ctrl_c(launcher):
@@ -212,12 +210,14 @@ def test_teleop_starts_alone_and_ends_on_ctrl_c(launcher):
         ("bringup", "dashboard_port:=70000", "65535"),
         ("bringup", "config:=absent.yaml", "absent.yaml"),
         ("bringup", "rviz:=true", "ros-jazzy-rviz2"),
+        ("bringup", "arm:=left", "Did you mean arms?"),
         ("policy", "policy:=juggle", "juggle"),
+        ("policy", "policy:=push shadw:=true", "Did you mean shadow?"),
         ("teleop", "input:=mouse", "gamepad"),
     ],
 )
 def test_bad_argument_is_explained_before_anything_starts(launcher, name, argument, hint):
-    launcher.start(f"{name}.launch.py", argument)
+    launcher.start(f"{name}.launch.py", *argument.split())
     assert launcher.exit_code() == 1
     output = launcher.log.read_text()
     assert hint in output
