@@ -1,6 +1,6 @@
 """Wall times of each feature on simulated hardware, at a usual size and at ten times that.
 
-It takes about three minutes on an otherwise idle machine. A command's time includes its start-up.
+It takes about two minutes on an otherwise idle machine. A command's time includes its start-up.
 """
 
 import argparse
