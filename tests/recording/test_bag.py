@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
-from armada.recording.bag import MCAP_FILE, TYPES, BagWriter, read_topic
+from armada.recording.bag import MCAP_FILE, TYPES, BagWriter, read_bag
 
 KIND = "std_msgs/msg/String"
 
@@ -27,7 +27,7 @@ def read_by_rosbags(folder):
 
 
 def read_by_us(folder):
-    return [message.data for _, message in read_topic(folder, "/words")]
+    return [stored.decoded().data for stored in read_bag(folder) if stored.topic == "/words"]
 
 
 @settings(max_examples=15, deadline=None)

@@ -4,7 +4,6 @@ Run as `timed_policy.py LOG_FILE --ros-args ...`.
 """
 
 import sys
-import time
 
 import numpy as np
 
@@ -23,9 +22,9 @@ class TimedPolicy(policy.PolicyNode):
 
         port.command = command
 
-    def _take_in_messages(self, executor):
-        self.began_s = time.monotonic()
-        super()._take_in_messages(executor)
+    def _read_sensors(self):
+        self.began_s = self._due_s  # So any lateness of the tick counts against us.
+        super()._read_sensors()
 
     def close(self):
         np.save(sys.argv[1], self.log)

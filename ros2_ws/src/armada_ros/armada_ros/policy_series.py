@@ -15,6 +15,7 @@ from armada.arrays import Floats
 from armada.errors import ConfigError, DeviceError, RefusedError
 from armada.geometry import pose_from, quat_xyzw_of
 from armada.ipc.requests import Message, NotRunningError
+from armada.ipc.roles import ask_sim
 from armada.paths import Hardware
 from armada.policy.folder import Policy
 from armada.policy.runner import BUSY, Phase
@@ -24,7 +25,7 @@ from armada.tasks.cube import CUBE_TASKS
 from armada.tasks.held import HELD_TASKS
 from armada.tasks.task import GOAL
 from armada_ros.launcher import Launcher, say
-from armada_ros.sockets import ask_policy, ask_sim
+from armada_ros.sockets import ask_policy
 
 _POLL_S = 0.05
 _SLOW_SHARE = 0.9

@@ -1,4 +1,4 @@
-"""Requests to the policy node and to the simulator, which need no ROS."""
+"""Requests to the policy node, which need no ROS."""
 
 from pathlib import Path
 
@@ -21,7 +21,3 @@ def ask_policy(hardware: Hardware, op: str, **details: object) -> Message:
             "No policy answers. Start one with `armada policy run`, and give this command the "
             "same --hardware and ROS_DOMAIN_ID."
         ) from None
-
-
-def ask_sim(op: str, **details: object) -> Message:
-    return ask(runtime_dir("sim") / "sim.sock", {"op": op, **details})

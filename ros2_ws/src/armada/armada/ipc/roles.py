@@ -1,4 +1,4 @@
-"""Which process has which role in a running stack, and how to reach its servo process."""
+"""Which process has which role in a running stack, and how to reach the servo and simulator."""
 
 import contextlib
 import os
@@ -14,6 +14,14 @@ def servo_socket(hardware: Hardware) -> Path:
 
 def ask_servo(hardware: Hardware, op: str) -> Message:
     return ask(servo_socket(hardware), {"op": op})
+
+
+def sim_socket() -> Path:
+    return runtime_dir("sim") / "sim.sock"
+
+
+def ask_sim(op: str, **details: object) -> Message:
+    return ask(sim_socket(), {"op": op, **details})
 
 
 def announce(hardware: Hardware, role: str, pid: int | None = None) -> None:

@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import yaml
 from mcap.data_stream import RecordBuilder
@@ -140,17 +140,28 @@ class BagWriter:
             draft.unlink(missing_ok=True)
 
 
-def read_topic(folder: Path, topic: str) -> Iterator[tuple[int, Any]]:
-    """Each message with its time [ns], up to the first damage that a power cut may have left."""
+class Stored(NamedTuple):
+    topic: str
+    time_ns: int
+    kind: str
+    data: bytes
+
+    def decoded(self) -> Any:
+        return TYPES.deserialize_cdr(self.data, self.kind)
+
+
+def read_bag(folder: Path) -> Iterator[Stored]:
+    """Each message, up to the first damage that a power cut may have left."""
     kinds: dict[int, str] = {}
-    wanted: dict[int, str] = {}
+    channels: dict[int, tuple[str, str]] = {}
     # A garbled length causes the last two.
     damage = (McapError, ZstdError, ValueError, struct.error, OverflowError, MemoryError)
     with (folder / MCAP_FILE).open("rb") as file, contextlib.suppress(*damage):
         for record in StreamReader(file, validate_crcs=True).records:
-            if isinstance(record, Message) and record.channel_id in wanted:
-                yield record.log_time, TYPES.deserialize_cdr(record.data, wanted[record.channel_id])
+            if isinstance(record, Message) and record.channel_id in channels:
+                topic, kind = channels[record.channel_id]
+                yield Stored(topic, record.log_time, kind, record.data)
             elif isinstance(record, Schema):
                 kinds[record.id] = record.name
-            elif isinstance(record, Channel) and record.topic == topic:
-                wanted[record.id] = kinds[record.schema_id]
+            elif isinstance(record, Channel) and record.schema_id in kinds:
+                channels[record.id] = record.topic, kinds[record.schema_id]

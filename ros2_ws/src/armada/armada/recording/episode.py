@@ -1,7 +1,8 @@
 """An episode's folder: episode.yaml, the bag, and the configuration that was in force."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -16,7 +17,7 @@ from armada.control.state import State
 from armada.documents import Section, load_document, save_document
 from armada.errors import ConfigError
 from armada.paths import Hardware
-from armada.recording.bag import MCAP_FILE, TYPES, BagWriter, read_topic
+from armada.recording.bag import MCAP_FILE, TYPES, BagWriter, Stored, read_bag
 from armada.recording.ticks import Layout, Ticks
 from armada.robot.config import RobotConfig, Side, Tool
 from armada.robot.description import GRIPPER_FILE
@@ -167,15 +168,27 @@ class Episode:
                 )
         self.folder = folder
         self.info = load_document(folder / INFO_FILE, EpisodeInfo)
+        self._kept: dict[str, list[Stored]] | None = None
 
     def messages(self, topic: str) -> Iterator[tuple[float, Any]]:
         """Each with the seconds from the episode's start to its arrival."""
-        for time_ns, message in read_topic(self.folder, self.info.full_name(topic)):
-            yield (time_ns - self.info.start_ns) * 1e-9, message
+        name = self.info.full_name(topic)
+        if self._kept is None or topic in (TICKS_TOPIC, *self.info.image_topics):
+            found: Iterable[Stored] = (one for one in read_bag(self.folder) if one.topic == name)
+        else:
+            found = self._kept.get(name, ())
+        for stored in found:
+            yield (stored.time_ns - self.info.start_ns) * 1e-9, stored.decoded()
 
     @cached_property
     def ticks(self) -> Ticks:
-        rows = [message.data for _, message in self.messages(TICKS_TOPIC)]
+        """Unpacking the bag is most of the work, so this pass keeps the small topics too."""
+        images, kept = set(map(self.info.full_name, self.info.image_topics)), defaultdict(list)
+        for stored in read_bag(self.folder):
+            if stored.topic not in images:
+                kept[stored.topic].append(stored)
+        rows = [stored.decoded().data for stored in kept.pop(self.info.full_name(TICKS_TOPIC), ())]
+        self._kept = kept
         if len(rows) < 2:
             raise ConfigError(f"{self.folder / MCAP_FILE} is empty or damaged. Record it again.")
         return Ticks.from_rows(np.array(rows), self.info.tick_layout, self.info.states)

@@ -23,6 +23,7 @@ from armada.errors import DeviceError, RefusedError
 from armada.geometry import pose_from
 from armada.ipc.children import become_real_time, exit_with_message, parent_is_gone
 from armada.ipc.requests import Message, RequestServer
+from armada.ipc.roles import sim_socket
 from armada.paths import runtime_dir
 from armada.robot.config import Box, RobotConfig, load_config
 from armada.robot.scene import CUBE_SIZE_M, surfaces
@@ -62,7 +63,7 @@ class Server:
         files.callback(self._serial.close)
         self._truth = TruthWriter()
         files.callback(truth_path().unlink, missing_ok=True)
-        requests = files.enter_context(closing(RequestServer(folder / "sim.sock")))
+        requests = files.enter_context(closing(RequestServer(sim_socket())))
         self._handlers[requests] = lambda: requests.answer_one(self._answer)
         self._start_s = time.monotonic()
         self._moved_s = self._checked_s = 0.0

@@ -10,8 +10,8 @@ from armada.calibration.cameras import calibrate_cameras
 from armada.calibration.cube import calibrate_cube
 from armada.calibration.report import Fit, conclude
 from armada.calibration.robot import Robot
-from armada_ros.cli.calibrate import add_guided, open_robot
 from armada_ros.cli.common import Report, config_of
+from armada_ros.cli.guided import add_guided, open_robot
 
 
 def configure(actions: Any) -> None:

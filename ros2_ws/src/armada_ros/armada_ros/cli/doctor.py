@@ -10,8 +10,8 @@ from armada.setup.check import Check, summary
 from armada.setup.doctor import check_idle, check_running
 from armada.setup.host import check_calibrations, check_timing, check_usb
 from armada.setup.running import RunningStack
-from armada_ros.cli.calibrate import add_fault, add_guided, open_robot
 from armada_ros.cli.common import Report
+from armada_ros.cli.guided import add_fault, add_guided, open_robot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from armada.setup.check import summary
 from armada.setup.first_motion import check_first_motion
-from armada_ros.cli.calibrate import add_fault, add_guided, open_robot
 from armada_ros.cli.common import Report
+from armada_ros.cli.guided import add_fault, add_guided, open_robot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from typing import get_args
 
 from armada.robot.config import Side, Tool
 from armada.setup.discover import NETWORK_FILE, RULES_FILE, discover, write_files
-from armada_ros.cli.calibrate import add_fault, add_guided, open_robot
 from armada_ros.cli.common import Report
+from armada_ros.cli.guided import add_fault, add_guided, open_robot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

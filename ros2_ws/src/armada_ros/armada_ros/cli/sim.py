@@ -3,9 +3,9 @@
 import argparse
 import math
 
+from armada.ipc.roles import ask_sim
 from armada.sim.faults import FAULTS, Fault
 from armada_ros.cli.common import Report, add_json, number
-from armada_ros.sockets import ask_sim
 
 _finite = number(float, "a finite number")
 

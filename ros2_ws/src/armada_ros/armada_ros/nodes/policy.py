@@ -37,7 +37,7 @@ from armada_ros.nodes.base import LATEST, StackNode, run_node
 from armada_ros.sockets import policy_socket
 
 _REPORT_PERIOD_S = 0.2
-_SPIN_PERIOD_S = 0.035
+_SPIN_PERIOD_S, _SPIN_LEAD_S = 0.035, 0.005
 
 
 class TopicPort:
@@ -86,6 +86,7 @@ class PolicyNode(StackNode):
         # A shadow has no publisher that the arm node listens to.
         prefix = "policy/shadow/" if self._shadow else ""
         self._ports = {side: TopicPort(self, prefix + side) for side in self.config.arms}
+        self._clock_of_host = SystemClock()
         self._folder = Path(self.parameter("policy", ""))
         self._runner = self._runner_of(self._folder)
         self._robot: dict[str, str] = {}
@@ -126,8 +127,10 @@ class PolicyNode(StackNode):
         # A skill makes up for missed ticks, since a pause in its path would be a jolt.
         backlog_s = 1 / runner.policy.manifest.rate_hz
         self._due_s = max(self._due_s + 1 / runner.actor.rate_hz, time.monotonic() - backlog_s)
-        time.sleep(max(self._due_s - time.monotonic(), 0))
-        self._take_in_messages(executor)
+        if self._due_s > self._spun_at_s + _SPIN_PERIOD_S:
+            self._spin_ahead_of_step(executor)
+        self._clock_of_host.sleep_until(self._due_s)
+        self._read_sensors()
         if self._joints and self._is_ready():
             if goal := self._goal:
                 self._goal, self._episodes = None, self._episodes + 1
@@ -152,12 +155,14 @@ class PolicyNode(StackNode):
         if self._requests:
             self._requests.close()
 
-    def _take_in_messages(self, executor: SingleThreadedExecutor) -> None:
+    def _spin_ahead_of_step(self, executor: SingleThreadedExecutor) -> None:
         """An executor's turn takes one message, and costs ten times a sensor's direct reading."""
-        if time.monotonic() > self._spun_at_s + _SPIN_PERIOD_S:
-            self._spun_at_s = time.monotonic()
-            for _ in range(9):
-                executor.spin_once(timeout_sec=0)
+        self._clock_of_host.sleep_until(self._due_s - _SPIN_LEAD_S)
+        self._spun_at_s = self._due_s
+        for _ in range(9):
+            executor.spin_once(timeout_sec=0)
+
+    def _read_sensors(self) -> None:
         for sensor in self._sensors:
             if taken := take(sensor):
                 sensor.callback(taken[0])
@@ -165,7 +170,7 @@ class PolicyNode(StackNode):
     def _runner_of(self, folder: Path) -> PolicyRunner:
         policy = Policy(folder)
         port = self._ports[policy.side_in(self.config)]
-        return PolicyRunner(policy, self.config, port, SystemClock(), self._shadow)
+        return PolicyRunner(policy, self.config, port, self._clock_of_host, self._shadow)
 
     def _is_ready(self) -> bool:
         is_heard = self._shadow or self._ports[self._runner.side].is_heard()

@@ -15,8 +15,8 @@ from armada.clock import SystemClock
 from armada.drivers.shared_camera import SharedCameraWriter
 from armada.errors import ConfigError, DeviceError
 from armada.ipc.children import start_child
-from armada.ipc.requests import NotRunningError, ask
-from armada.ipc.roles import announce
+from armada.ipc.requests import NotRunningError
+from armada.ipc.roles import announce, ask_sim
 from armada.paths import runtime_dir
 from armada.sim.cameras import CameraRig
 from armada.sim.hidden_vision import true_placement
@@ -84,7 +84,7 @@ class SimNode(StackNode):
         while not self.is_finished():
             self._check_server()
             with suppress(NotRunningError):
-                if ask(runtime_dir("sim") / "sim.sock", {"op": "ping"})["pid"] == self._server.pid:
+                if ask_sim("ping")["pid"] == self._server.pid:
                     return
             if time.monotonic() > deadline_s:
                 raise DeviceError(

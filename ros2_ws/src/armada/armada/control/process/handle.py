@@ -10,9 +10,9 @@ from armada.control.process.channels import Channels
 from armada.drivers.gripper_link import GripperLink
 from armada.errors import DeviceError
 from armada.ipc.children import start_child
-from armada.ipc.requests import NotRunningError, ask
-from armada.ipc.roles import announce
-from armada.paths import Hardware, runtime_dir
+from armada.ipc.requests import NotRunningError
+from armada.ipc.roles import announce, ask_sim
+from armada.paths import Hardware
 from armada.robot.config import RobotConfig
 
 _START_TIMEOUT_S = 60.0
@@ -94,6 +94,6 @@ class Loops:
 
 def _simulator_answers() -> bool:
     try:
-        return bool(ask(runtime_dir("sim") / "sim.sock", {"op": "ping"}))
+        return bool(ask_sim("ping"))
     except NotRunningError:
         return False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from armada.control.process.channels import Channels
 from armada.errors import DeviceError
+from armada.ipc.roles import sim_socket
 from armada.ipc.shared import Record
 from armada.paths import Hardware, runtime_dir, state_dir
 
@@ -21,7 +22,7 @@ def record_power(hardware: Hardware, powered: bool) -> None:
 
 
 def may_be_live(hardware: Hardware) -> bool:
-    marker, simulator = _marker(hardware), runtime_dir("sim") / "sim.sock"
+    marker, simulator = _marker(hardware), sim_socket()
     if hardware == "real" or not marker.exists():
         return marker.exists()
     return simulator.exists() and simulator.stat().st_mtime < marker.stat().st_mtime
