@@ -4,23 +4,14 @@ import argparse
 from pathlib import Path
 
 from armada.calibration.apply import calibrated
-from armada.calibration.dynamics import (
-    MAX_WEIGHT_KG,
-    calibrate_dynamics,
-    calibrate_payload,
-)
+from armada.calibration.dynamics import MAX_WEIGHT_KG, calibrate_dynamics, calibrate_payload
 from armada.calibration.gripper import calibrate_gripper
 from armada.calibration.report import conclude
 from armada.calibration.store import Store
 from armada.calibration.zeroing import calibrate_zero
 from armada.errors import ConfigError
 from armada_ros.cli import calibrate_vision
-from armada_ros.cli.common import (
-    Report,
-    config_of,
-    number,
-    save_new_config,
-)
+from armada_ros.cli.common import Report, config_of, number, save_new_config
 from armada_ros.cli.guided import add_guided, open_robot
 
 

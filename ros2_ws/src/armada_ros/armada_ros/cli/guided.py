@@ -7,12 +7,7 @@ from armada.calibration.live import LiveRobot
 from armada.calibration.robot import Robot
 from armada.errors import ConfigError
 from armada.robot.config import Side, Tool
-from armada_ros.cli.common import (
-    add_json,
-    add_robot,
-    config_of,
-    seed,
-)
+from armada_ros.cli.common import add_json, add_robot, config_of, seed
 
 
 def add_guided(parser: argparse.ArgumentParser) -> None:
