@@ -165,6 +165,12 @@ def test_an_impossible_plan_is_refused_with_its_cause(waypoints, options, hint):
         planner().plan(START_RAD, waypoints, **options)
 
 
+@pytest.mark.parametrize("start_rad", [START_RAD[:5], START_RAD * np.nan])
+def test_a_malformed_start_is_refused(start_rad):
+    with pytest.raises(RefusedError, match="start_rad"):
+        planner().plan(start_rad, [START_RAD[:6]])
+
+
 @pytest.mark.parametrize(("seed", "profile"), [(1, "contact"), (2, "dynamic")])
 def test_a_robot_with_unknown_friction_ends_within_3_mm(seed, profile):
     rig = Rig(profile, seed=seed, **hidden_options(load_config(arms="left"), seed, ()))

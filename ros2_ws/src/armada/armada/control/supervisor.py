@@ -110,7 +110,8 @@ class Supervisor:
 
     def _refuse_if_latched(self) -> None:
         if self.fault:
-            raise RefusedError(f"{self.fault.name}: {self.fault.detail} To go on, call recover.")
+            name, detail = self.fault
+            raise RefusedError(f"{name}: {detail} To go on, call recover (`armada recover`).")
 
     def _refuse_if_unhealthy(self, restarting: Flags | bool = False) -> None:
         if fault := self._health.feedback(restarting) or self._health.operating_range():

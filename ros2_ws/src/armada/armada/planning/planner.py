@@ -15,7 +15,7 @@ from armada.planning.problem import Estimate, Problem
 from armada.planning.surroundings import CHECK_RAD, SLACK_M, SPARE_M, Surroundings, swept_rad
 from armada.planning.timing import MAX_PASSES, optimise
 from armada.planning.trajectory import Trajectory
-from armada.planning.waypoints import ToolPose, Waypoint, checked, name_of
+from armada.planning.waypoints import ToolPose, Waypoint, checked, name_of, vector
 from armada.robot.clearance import RESTING_GAP_M
 from armada.robot.config import JOINTS_PER_ARM, ProfileConfig, RobotConfig, Side
 
@@ -82,7 +82,8 @@ class Planner:
         for name, value in (("time cost", time_cost), ("speed", speed_m_s), ("tilt", max_tilt_rad)):
             if value is not None and not value >= 0.001:
                 raise RefusedError(f"The {name} is {value}. Give at least 0.001.")
-        around.position_rad = np.array(start_rad, float)
+        joints = len(around.position_rad)
+        around.position_rad = vector("start_rad, of every arm,", start_rad, joints).copy()
         speeds = self._limits.speeds(speed_m_s)
         time_cost = self._time_cost(time_cost, speeds)
         poses_rad = self._guesser.poses_rad(waypoints)

@@ -37,7 +37,7 @@ def checked(waypoints: Sequence[Waypoint]) -> list[Waypoint]:
             turn = None if waypoint.quat_xyzw is None else unit_quaternion(waypoint.quat_xyzw)
             result.append(ToolPose(vector("position_m", waypoint.position_m, 3), turn))
         else:
-            check_radians(position_rad := vector("position_rad", waypoint))
+            check_radians(position_rad := vector("A waypoint, unless a ToolPose,", waypoint))
             result.append(position_rad)
     return result
 
