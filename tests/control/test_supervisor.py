@@ -35,6 +35,24 @@ def test_enable_is_refused_away_from_the_rest_pose():
         rig.supervisor.enable()
 
 
+@pytest.mark.parametrize("pitch_zero_rad", [-0.28, -0.23, -0.12, -0.06])
+def test_swapped_wrists_are_refused_though_each_reads_near_its_rest(pitch_zero_rad):
+    zero_rad = np.array([0, 0, 0, 0, 0, pitch_zero_rad])
+    rig = Rig(zero_offset_rad=zero_rad)
+
+    def enable():
+        servo = rig.new_servo()
+        servo.encoders.offset_rad = zero_rad.copy()
+        servo.start()
+        assert np.abs(servo.encoders.error_from_rest_rad()).max() < 0.15
+        servo.supervisor.enable()
+
+    enable()
+    rig.hardware.inject("swapped-wrists")
+    with pytest.raises(RefusedError, match=r"left_wrist_yaw.*wiring"):
+        enable()
+
+
 def test_park_ends_at_rest_with_torque_off():
     rig = Rig().raised()
     run_until_parked(rig)

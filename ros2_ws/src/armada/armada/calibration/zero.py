@@ -4,17 +4,11 @@ import numpy as np
 
 from armada.arrays import Floats
 from armada.calibration.store import Result, Store
-from armada.control.encoders import WINDOW_RAD
 from armada.robot.config import RobotConfig
 
 
 class ZeroCalibration(Result):
     offsets_rad: dict[str, float]
-
-
-def within_window(angle_rad: Floats) -> Floats:
-    """Less the whole turns of the rotor, which a motor forgets without power."""
-    return angle_rad - WINDOW_RAD * np.round(angle_rad / WINDOW_RAD)
 
 
 def load_zero_rad(store: Store, config: RobotConfig) -> Floats | None:

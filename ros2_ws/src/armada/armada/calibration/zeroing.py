@@ -7,8 +7,8 @@ import numpy as np
 from armada.arrays import Floats
 from armada.calibration.report import CalibrationError, Fit
 from armada.calibration.robot import Robot
-from armada.calibration.zero import ZeroCalibration, within_window
-from armada.control.encoders import REST_TOLERANCE_RAD
+from armada.calibration.zero import ZeroCalibration
+from armada.control.encoders import REST_TOLERANCE_RAD, within_window
 from armada.drivers.motors import Motors
 from armada.plots import Plot
 from armada.robot.config import Side

@@ -16,6 +16,8 @@ _STEP_RAD = 0.03
 _TIMING_DOUBT_S = 0.04
 # After a gap, a joint this near to where it was is taken to have stayed there.
 _CONTINUITY_RAD = 0.3
+# A wrist that is laid on its support by hand can be this far off by chance.
+_LAYING_RAD = 0.03
 
 
 class Encoders:
@@ -26,7 +28,7 @@ class Encoders:
     """
 
     def __init__(self, config: RobotConfig, motors: Motors, zero_rad: Floats) -> None:
-        self._motors = motors
+        self._config, self._motors = config, motors
         self._period_s = 1 / config.servo_hz
         self._timeout_ticks = round(FEEDBACK_TIMEOUT_S * config.servo_hz)
         self._rest_rad = np.array(config.rest_rad)
@@ -102,7 +104,9 @@ class Encoders:
         return error_rad - _whole_windows(error_rad) * ~self.tracked
 
     def away_from_rest(self) -> Flags:
-        return np.abs(self.error_from_rest_rad()) > self._tolerance_rad
+        swapped = swapped_wrists(self._config, self._motors.position_rad, self.offset_rad)
+        is_far = np.abs(self.error_from_rest_rad()) > self._tolerance_rad
+        return is_far | (swapped & ~self.tracked)
 
     def trust(self) -> None:
         """Trust every joint. Those that are not tracked must be lying at rest."""
@@ -114,6 +118,24 @@ class Encoders:
         self.fresh = self._motors.missed == 0
         self.jumped[:] = self.suspect[:] = False
         self._stale_ticks[:] = 0
+
+
+def swapped_wrists(config: RobotConfig, reading_rad: Floats, zero_rad: Floats) -> Flags:
+    """The wrist joints of each resting arm whose readings would fit far better exchanged."""
+    signs = np.array([joint.sign for joint in config.joints])
+    own_rad, resting_rad = (
+        (signs * angle_rad).reshape(-1, 6)[:, -2:]
+        for angle_rad in (reading_rad, zero_rad + config.rest_rad)
+    )
+    least_rad = np.abs(within_window(own_rad - resting_rad)).min(axis=1)
+    exchanged_rad = np.abs(within_window(own_rad[:, ::-1] - resting_rad)).max(axis=1)
+    is_swapped = (least_rad > _LAYING_RAD) & (exchanged_rad < least_rad / 2)
+    return np.outer(is_swapped, np.arange(6) >= 4).ravel()
+
+
+def within_window(angle_rad: Floats) -> Floats:
+    """Less the whole turns of the rotor, which a motor forgets without power."""
+    return angle_rad - _whole_windows(angle_rad)
 
 
 def _whole_windows(angle_rad: Floats) -> Floats:

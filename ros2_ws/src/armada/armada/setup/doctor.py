@@ -8,8 +8,13 @@ import numpy as np
 
 from armada.arrays import Floats
 from armada.calibration.robot import Robot
-from armada.calibration.zero import load_zero_rad, within_window
-from armada.control.encoders import FEEDBACK_TIMEOUT_S, REST_TOLERANCE_RAD
+from armada.calibration.zero import load_zero_rad
+from armada.control.encoders import (
+    FEEDBACK_TIMEOUT_S,
+    REST_TOLERANCE_RAD,
+    swapped_wrists,
+    within_window,
+)
 from armada.drivers.dynamixel import DynamixelBus
 from armada.drivers.gripper import HARDWARE_ERROR
 from armada.drivers.gripper_link import GripperLink
@@ -148,7 +153,8 @@ def _check_voltage(config: RobotConfig, supply_v: Floats) -> Check:
 def _check_temperature(config: RobotConfig, temperature_c: Floats) -> Check:
     known_c = np.nan_to_num(temperature_c)
     detail = f"The warmest is {config.joints[known_c.argmax()].name}, at {known_c.max():.0f} C."
-    return judge("temperature", known_c.max() < config.limits.derate_from_c, detail, "Let it cool.")
+    warm_c = config.limits.derate_from_c
+    return judge("temperature", known_c.max() < warm_c, detail, f"Let it cool below {warm_c:g} C.")
 
 
 def _check_zero(robot: Robot, reading_rad: Floats) -> Check:
@@ -159,17 +165,14 @@ def _check_zero(robot: Robot, reading_rad: Floats) -> Check:
         return Check("zero", "failed", str(error), _ZERO_FIX)
     if zero_rad is None:
         return Check("zero", "failed", "The joints have no zero.", _ZERO_FIX)
-    resting_rad = zero_rad + config.rest_rad
-    error_rad = within_window(reading_rad - resting_rad)
+    error_rad = within_window(reading_rad - zero_rad - config.rest_rad)
     away = np.abs(error_rad) > np.tile(REST_TOLERANCE_RAD, len(config.arms))
     worst = np.abs(error_rad * away if away.any() else error_rad).argmax()
     detail = (
         f"{config.joints[worst].name} reads {np.degrees(error_rad[worst]):+.1f} degrees from rest."
     )
     for side in config.arms:
-        wrist = np.arange(config.arm_slice(side).stop)[-2:]
-        crossed_rad = within_window(reading_rad[wrist[::-1]] - resting_rad[wrist])
-        if away[wrist].any() and np.abs(crossed_rad).max() < REST_TOLERANCE_RAD[-1] / 2:
+        if swapped_wrists(config, reading_rad, zero_rad)[config.arm_slice(side)].any():
             return Check(
                 "zero",
                 "failed",

@@ -41,9 +41,10 @@ def inject(
         raise RefusedError(f"A fault cannot last {duration_s} s. Give a duration above 0.")
     if amount is not None and fault.amount is None:
         raise RefusedError(f"The fault {name} has no amount. Leave it out.")
-    if amount is not None and not 0 < amount <= _LARGEST_AMOUNT:
+    most = 1 if _WIRE_SETTINGS.get(name, "").endswith("_share") else _LARGEST_AMOUNT
+    if amount is not None and not 0 < amount <= most:
         raise RefusedError(
-            f"The amount of {name} cannot be {amount}. Give one above 0, up to {_LARGEST_AMOUNT}."
+            f"The amount of {name} cannot be {amount}. Give one above 0, up to {most}."
         )
     arms, target = _target(rig, joint, fault.joint_index)
     if name.startswith("gripper") and all(arm.tool != "gripper" for arm in arms):

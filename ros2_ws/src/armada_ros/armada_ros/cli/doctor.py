@@ -41,6 +41,8 @@ def _doctor(args: argparse.Namespace) -> Report:
     else:
         if args.fault:
             raise ConfigError("A simulation is running. Use `armada sim fault` on that one.")
+        if not args.config:
+            checks = [Check("robot.yaml", "ok", f"{path}. If another is running, give --config.")]
         config, (servo, status) = stack.config, stack.look()
         checks += check_running(args.hardware, config, servo, status)
     checks += check_usb(config, robot.inventory())
