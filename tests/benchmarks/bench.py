@@ -13,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ["OMP_NUM_THREADS"] = "1"
 
 from benchmarks.table import endurance_rows, latency_rows, library_rows, period_rows
+from benchmarks.table.row import Row
 
 GROUPS = {
     "period": period_rows.period_rows,
@@ -26,6 +27,14 @@ GROUPS = {
 }
 
 
+def rows_of(group, share):
+    """A slow machine can fault the simulated robot, which must not cost the other rows."""
+    try:
+        yield from GROUPS[group](share)
+    except AssertionError as error:
+        yield Row(f"The rest of {group}: {error}", None, None, "", "runs to its end", False)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS)
@@ -34,8 +43,9 @@ def main():
     args, rows = parser.parse_args(), []
     for group in args.only:
         print(f"Measuring {group}...", flush=True)
-        rows += GROUPS[group](args.share)
-        args.out.write_text(json.dumps([row._asdict() for row in rows], indent=2) + "\n")
+        for row in rows_of(group, args.share):
+            rows.append(row)
+            args.out.write_text(json.dumps([row._asdict() for row in rows], indent=2) + "\n")
     print("\n| Simulated | Ours | Baseline | Unit | Target | Met |\n|---|---|---|---|---|---|")
     for name, ours, baseline, unit, target, is_met in rows:
         figures = (
