@@ -49,9 +49,12 @@ def _compare(args: argparse.Namespace) -> Report:
     names = list(dict.fromkeys(name for row in rows.values() for name in row))
     lines = [["algo", *names], ["---"] * (1 + len(names))]
     lines += [[algo, *(_cell(row.get(name)) for name in names)] for algo, row in rows.items()]
+    spread = (
+        f"Mean ± standard deviation over {args.seeds} seeds." if args.seeds > 1 else "One seed."
+    )
     text = (
         f"{args.task}, simulated: final policies after {steps:,} steps, on {episodes} held-out "
-        f"episodes. Mean ± standard deviation over {args.seeds} seeds.\n\n"
+        f"episodes. {spread}\n\n"
     ) + "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     (folder / "table.md").write_text(text + "\n", encoding="utf-8")
     return Report({"task": args.task, "steps": steps, "episodes": episodes, "algos": rows}, text)
