@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import cv2
 import numpy as np
-import pupil_apriltags
+import pyapriltags
 from scipy.spatial.transform import Rotation
 
 from armada.calibration.cameras import calibrate_cameras
@@ -35,13 +35,8 @@ FLIP_RAD = np.radians(10)
 CHI_SQUARED_95 = 12.59
 
 
-class Library(pupil_apriltags.Detector):
-    def __del__(self):
-        """The library's own destructor crashes."""
-
-
 def detectors():
-    return {"default": Library(), "fine": Library(quad_decimate=1)}
+    return {"default": pyapriltags.Detector(), "fine": pyapriltags.Detector(quad_decimate=1)}
 
 
 class Feed:
@@ -142,7 +137,7 @@ def report(log):
         print(f"Frames: {sum(log['frames'])}. Flips: {flips}. False alarms: {sum(log['alarms'])}")
         print(f"End-to-end errors inside the covariance's 95 % region: {100 * covered:.1f} %")
         ratio = np.mean(log["tracker_s"]) / np.mean(log["library_s"])
-        print(f"CPU time of tracking, over pupil-apriltags' on whole frames: {ratio:.3f}")
+        print(f"CPU time of tracking, over pyapriltags' on whole frames: {ratio:.3f}")
 
 
 def main():

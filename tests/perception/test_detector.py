@@ -1,8 +1,9 @@
 import ctypes
+import gc
 
 import cv2
 import numpy as np
-import pupil_apriltags
+import pyapriltags
 import pytest
 
 from armada.perception.detector import _Settings, detect_tags
@@ -29,11 +30,23 @@ def test_tiny_images_do_not_crash_the_library(shape):
 
 
 def test_our_view_of_the_library_settings_finds_its_defaults():
-    class Untouched(pupil_apriltags.Detector):
-        def __del__(self):
-            """The library's own would crash."""
-
-    detector = Untouched(families="tag16h5")
+    detector = pyapriltags.Detector(families="tag16h5")
     settings = _Settings.from_buffer(bytearray(ctypes.string_at(detector.tag_detector_ptr, 64)))
     assert (settings.max_nmaxima, settings.max_line_fit_mse) == (10, 10.0)
     assert settings.min_white_black_diff == 5
+
+
+def test_a_cluttered_image_leaks_no_memory():
+    class HeapReport(ctypes.Structure):  # glibc's `struct mallinfo2`.
+        _fields_ = (("sizes", ctypes.c_size_t * 10),)
+
+    def heap_bytes_after(frames):
+        for _ in range(frames):
+            detect_tags(clutter)
+        gc.collect()
+        return ctypes.CFUNCTYPE(HeapReport)(("mallinfo2", ctypes.CDLL(None)))().sizes[7]
+
+    clutter = np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8)
+    clutter = clutter.repeat(6, 0).repeat(6, 1)
+    before = heap_bytes_after(20)
+    assert heap_bytes_after(100) - before < 50_000

@@ -11,7 +11,7 @@ import time
 import cv2
 import numpy as np
 import onnxruntime
-import pupil_apriltags
+import pyapriltags
 import rclpy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from rclpy.node import Node
@@ -83,7 +83,7 @@ class PlainTracker(Node):
         super().__init__("plain_tracker", namespace=NAMESPACE)
         self.placement, self.detector, self.log = (
             nominal_placement(CONFIG),
-            pupil_apriltags.Detector(),
+            pyapriltags.Detector(),
             [],
         )
         self.corners_m = {tag.id: tag.corners_m for tag in self.placement.cube_tags}

@@ -1,4 +1,7 @@
-"""Finds tag36h11 tags with pupil-apriltags, working round the library's faults."""
+"""Finds tag36h11 tags with pyapriltags, working round the library's faults.
+
+pupil-apriltags would not do: its older C library leaks memory for small round blobs.
+"""
 
 import ctypes
 import functools
@@ -7,8 +10,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import pupil_apriltags
-from pupil_apriltags.bindings import _ApriltagDetector
+import pyapriltags
+from pyapriltags.apriltags import _ApriltagDetector
 
 from armada.arrays import Floats
 from armada.drivers.camera import Image
@@ -51,15 +54,12 @@ class _Settings(ctypes.Structure):
     )
 
 
-class _Detector(pupil_apriltags.Detector):
+class _Detector(pyapriltags.Detector):
     def __init__(self) -> None:
         super().__init__(families="tag36h11")
         self.settings = _Settings.from_address(ctypes.addressof(self.tag_detector_ptr.contents))
         self.settings.min_white_black_diff = _MIN_CONTRAST
         self.settings.decode_sharpening = 0.25  # The binding rounds its own default down to 0.
-
-    def __del__(self) -> None:
-        """The library's destructor uses freed memory, so the process keeps one detector."""
 
 
 _detector = functools.cache(_Detector)
