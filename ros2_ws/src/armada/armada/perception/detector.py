@@ -57,6 +57,7 @@ class _Settings(ctypes.Structure):
 class _Detector(pyapriltags.Detector):
     def __init__(self) -> None:
         super().__init__(families="tag36h11")
+        assert self.tag_detector_ptr is not None
         self.settings = _Settings.from_address(ctypes.addressof(self.tag_detector_ptr.contents))
         self.settings.min_white_black_diff = _MIN_CONTRAST
         self.settings.decode_sharpening = 0.25  # The binding rounds its own default down to 0.
