@@ -13,7 +13,7 @@ _ROS_MESSAGES = ("diagnostic-msgs", "geometry-msgs", "sensor-msgs", "std-srvs", 
 EXTRAS = {
     "ros": ("rclpy", ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{m}==5.3.6" for m in _ROS_MESSAGES)]),
     "export": ("pyarrow", ["pyarrow>=21"]),
-    "learn": ("stable_baselines3", ["stable-baselines3>=2.7", "torch>=2.9"]),
+    "learn": ("stable_baselines3", ["stable-baselines3>=2.7", "torch>=2.11"]),
     "ray": ("ray", ["ray>=2.50"]),
 }
 
