@@ -2,7 +2,9 @@
 
 import csv
 import json
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -54,6 +56,13 @@ def armada(monkeypatch, capsys):
         return json.loads(capsys.readouterr().out)
 
     return call
+
+
+def in_a_fresh_process(*words):
+    """Workers cannot be forked from a process that has used CUDA, as this one may have."""
+    program = "import learn.tiny_tasks; from armada_ros.cli.main import main; main()"
+    command = [sys.executable, "-c", program, *map(str, words), "--json"]
+    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
 
 
 @pytest.mark.parametrize("env_id", [REACH, OUTSIDE])
@@ -174,9 +183,9 @@ def test_a_damaged_checkpoint_is_named(armada, tmp_path):
 
 def test_a_comparison_matches_single_runs_and_repeats_no_finished_one(armada, tmp_path):
     words = "compare", REACH, "--algos", "sac,sac-her", "--steps", 3000, "--out", tmp_path
-    armada(*words, "--seeds", 1)
+    in_a_fresh_process(*words, "--seeds", 1)
     (tmp_path / "sac-0" / "checkpoint.pt").unlink()
-    table = armada(*words, "--seeds", 2)["algos"]
+    table = in_a_fresh_process(*words, "--seeds", 2)["algos"]
     assert not (tmp_path / "sac-0" / "checkpoint.pt").exists()
     single = armada("train", REACH, "--steps", 3000, "--seed", 1, "--out", tmp_path / "single")
     first, second = table["sac-her"]["return"]["seeds"]
