@@ -1,6 +1,6 @@
 BIN := .venv/bin
-PYTHON ?= python3 python3.13 python3.12 python3.11
-PYTHON_CHECK := import sys, ensurepip; assert (3, 11) <= sys.version_info < (3, 14)
+PYTHON ?= python3 python3.14 python3.13 python3.12
+PYTHON_CHECK := import sys, ensurepip; assert (3, 12) <= sys.version_info < (3, 15)
 
 ifdef ROS_DISTRO
 # A sourced ROS brings rclpy, built for one Python, and needs that Python's system packages.
@@ -8,11 +8,11 @@ EXTRAS := dev
 INSTALLED := .venv/.installed-for-$(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
 PYTHON_CHECK += ; import rclpy
-PYTHON_WANTED := Python 3.11 to 3.13 that has venv and imports the sourced ROS's rclpy
+PYTHON_WANTED := Python 3.12 to 3.14 that has venv and imports the sourced ROS's rclpy
 else
 EXTRAS := dev,ros
 INSTALLED := .venv/.installed-for-ros-wheels
-PYTHON_WANTED := Python 3.11 to 3.13 that has venv
+PYTHON_WANTED := Python 3.12 to 3.14 that has venv
 endif
 
 OTHER_INSTALL := $(filter-out $(INSTALLED),$(wildcard .venv/.installed-for-*))
