@@ -3,14 +3,11 @@
 import select
 import time
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 
 class Link(Protocol):
     def fileno(self) -> int: ...
-
-
-LinkT = TypeVar("LinkT", bound=Link)
 
 
 class Clock(Protocol):
@@ -18,7 +15,7 @@ class Clock(Protocol):
 
     def sleep_until(self, deadline_s: float) -> None: ...
 
-    def wait_readable(self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
+    def wait_readable[LinkT: Link](self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
         """The links with input waiting, as soon as there are any; empty at the deadline."""
         ...
 
@@ -32,5 +29,5 @@ class SystemClock:
     def sleep_until(self, deadline_s: float) -> None:
         time.sleep(max(0.0, deadline_s - time.monotonic()))
 
-    def wait_readable(self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
+    def wait_readable[LinkT: Link](self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
         return select.select(links, [], [], max(0.0, deadline_s - time.monotonic()))[0]

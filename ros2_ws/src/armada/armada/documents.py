@@ -3,7 +3,7 @@
 import difflib
 import shutil
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -24,9 +24,6 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
-
-
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -55,7 +52,7 @@ def read_small_file(path: Path) -> bytes:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def load_document(path: Path, schema: type[SectionT]) -> SectionT:
+def load_document[SectionT: Section](path: Path, schema: type[SectionT]) -> SectionT:
     content = read_small_file(path)
     try:
         return schema.model_validate(yaml.load(content, _Loader))

@@ -5,17 +5,14 @@ import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from logging import ERROR
-from typing import Any, TypeVar
+from typing import Any
 
 from armada.errors import ConfigError
 from armada.extras import require_extra
 from armada.ipc.children import SINGLE_THREADED
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def map_jobs(
+def map_jobs[Job, Result](
     function: Callable[[Job], Result], jobs: Iterable[Job], ray_address: str | None = None
 ) -> Iterator[Result]:
     """Results in the order of `jobs`, one core a job. Everything passed must be picklable.
@@ -31,7 +28,7 @@ def map_jobs(
             yield from pool.imap(function, jobs)
 
 
-def _on_ray(
+def _on_ray[Job, Result](
     function: Callable[[Job], Result], jobs: Iterable[Job], address: str
 ) -> Iterator[Result]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

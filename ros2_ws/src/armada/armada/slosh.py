@@ -14,16 +14,16 @@ _FIRST_MODE_SHARE = 2 / (_ROOT**2 - 1)  # Of the rise at the wall. The rest is t
 _VISCOSITY_M2_S = 1e-6
 
 
-def frequency_rad_s(radius_m: Floats | float, depth_m: Floats | float) -> Floats:
+def frequency_rad_s(radius_m: Floats | float, depth_m: Floats | float) -> Floats | float:
     return np.sqrt(GRAVITY_M_S2 * _ROOT / radius_m * np.tanh(_ROOT * depth_m / radius_m))
 
 
-def moving_share(radius_m: Floats | float, depth_m: Floats | float) -> Floats:
+def moving_share(radius_m: Floats | float, depth_m: Floats | float) -> Floats | float:
     """Of the water's mass."""
     return _FIRST_MODE_SHARE * radius_m * np.tanh(_ROOT * depth_m / radius_m) / (_ROOT * depth_m)
 
 
-def damping_ratio(radius_m: Floats | float, depth_m: Floats | float) -> Floats:
+def damping_ratio(radius_m: Floats | float, depth_m: Floats | float) -> Floats | float:
     """Of clean water in a smooth cup."""
     ratio = depth_m / radius_m
     floor = 0.318 / np.sinh(_ROOT * ratio) * (1 + (1 - ratio) / np.cosh(_ROOT * ratio))

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 from mujoco.rollout import Rollout
+from numpy.typing import NDArray
 
 from armada.arrays import Flags, Floats, Ints
 from armada.control.gate.gate import TORQUE_SHARE
@@ -54,7 +55,7 @@ class BatchedArm:
             mujoco.mj_sensorPos(self.models[row], self._data)
             self._tool[row] = self._data.sensordata
 
-    def step(self, targets: JointTargets, delay_steps: Ints, noise_nm: Floats) -> None:
+    def step(self, targets: JointTargets, delay_steps: Ints, noise_nm: NDArray[np.float32]) -> None:
         """`noise_nm` has a value for each row, physics step and joint."""
         controls = np.hstack([targets.stiffness * targets.position_rad, *targets[1:]])
         arrived = np.arange(self._steps)[:, None] >= delay_steps[:, None, None]

@@ -69,10 +69,14 @@ def adjust(
     return Adjustment(_changed(poses, changes), changes, unknowns, errors_px, errors_m)
 
 
+def block_diagonal(blocks: Sequence[Floats]) -> sparse.csr_array:
+    return sparse.block_diag([sparse.coo_array(block) for block in blocks], "csr")
+
+
 def medoid(poses: Sequence[Floats], lever_m: float) -> Floats:
     """The pose nearest the others, so that a few flipped ones do no harm."""
     rows = (np.array(poses)[:, :3] * [lever_m, lever_m, lever_m, 1]).reshape(len(poses), -1)
-    return poses[np.linalg.norm(rows[:, None] - rows, axis=2).sum(axis=1).argmin()]
+    return poses[int(np.linalg.norm(rows[:, None] - rows, axis=2).sum(axis=1).argmin())]
 
 
 class _Sightings:

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from armada.arrays import Flags, Floats
-from armada.calibration.bundle import CHANGE, FREE, Adjustment, Link, adjust, medoid
+from armada.calibration.bundle import CHANGE, FREE, Adjustment, Link, adjust, block_diagonal, medoid
 from armada.calibration.report import CalibrationError, Fit, held_out, require_spread
 from armada.calibration.snapshots import Snapshot
 from armada.calibration.vision_results import CameraCalibration, size_warning
@@ -218,11 +218,11 @@ class _Rig:
         sheets[:, 6] = _SCALE * np.eye(2)[[int(id_ in self.table_ids) for id_ in self.sizes_m]]
         return sparse.block_array(
             [
-                [None, None, sparse.block_diag([camera] * len(self.cameras)), None, None],
-                [None, None, None, sparse.block_diag([FREE] * len(sheets)), np.concatenate(sheets)],
+                [None, None, block_diagonal([camera] * len(self.cameras)), None, None],
+                [None, None, None, block_diagonal([FREE] * len(sheets)), np.concatenate(sheets)],
                 [
                     np.concatenate(lasting),
-                    sparse.block_diag([one[:, one.any(axis=0)] for one in passing]),
+                    block_diagonal([one[:, one.any(axis=0)] for one in passing]),
                     *[None] * 3,
                 ],
             ],

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import least_squares
 
 from armada.arrays import Floats
-from armada.calibration.bundle import CHANGE, FREE, Link, adjust, medoid
+from armada.calibration.bundle import CHANGE, FREE, Link, adjust, block_diagonal, medoid
 from armada.calibration.report import CalibrationError, Fit, held_out
 from armada.calibration.snapshots import SeenTag, Snapshot
 from armada.calibration.vision_results import CubeCalibration, size_warning
@@ -142,7 +141,7 @@ def _bundle(layout: Sequence[Tag], views: Sequence[Seen]) -> list[Tag]:
     poses = np.array([np.eye(4), *(tag.object_from_tag for tag in guess), *carriers])
     # The camera and the first tag stay put, or everything could drift together.
     blocks = [np.zeros((CHANGE, 0))] * 2 + [FREE] * (len(poses) - 2)
-    basis = sparse.csr_array(sparse.block_diag(blocks))
+    basis = block_diagonal(blocks)
     found = adjust(poses, basis, links, np.ones(len(links), bool)).poses[1:]
     return [Tag.at(tag.id, tag.size_m, pose) for tag, pose in zip(guess, found, strict=False)]
 

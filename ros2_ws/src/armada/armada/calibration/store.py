@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import NonNegativeFloat
 
@@ -19,9 +19,6 @@ class Result(Section):
 
     format_version: Literal[1]
     held_out_error: NonNegativeFloat | None = None
-
-
-ResultT = TypeVar("ResultT", bound=Result)
 
 
 class Store:
@@ -49,7 +46,7 @@ class Store:
         """The calibrations that have a result."""
         return {path.stem for path in self.folder.glob("*.yaml") if "." not in path.stem}
 
-    def load(self, name: str, schema: type[ResultT]) -> ResultT | None:
+    def load[ResultT: Result](self, name: str, schema: type[ResultT]) -> ResultT | None:
         return load_document(self.path(name), schema) if self.path(name).exists() else None
 
     def save(self, name: str, result: Result) -> Path:

@@ -56,9 +56,8 @@ class Motion:
         self.effort_share = np.minimum(np.maximum(self.effort_share + step, 0), 1)
         slip_rad = self._float_slip_rad if floating else self._hold_slip_rad
         anchor_rad = self.hold[POSITION]
-        anchor_rad[:] = np.minimum(
-            np.maximum(anchor_rad, position_rad - slip_rad), position_rad + slip_rad
-        )
+        anchor_rad[:] = np.maximum(anchor_rad, position_rad - slip_rad)
+        anchor_rad[:] = np.minimum(anchor_rad, position_rad + slip_rad)
         impedance = self.hold.copy()
         if floating:
             impedance[DAMPING] *= _FLOAT_DAMPING_SHARE

@@ -10,7 +10,7 @@ import termios
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 import serial
@@ -46,10 +46,7 @@ _RATE_SMOOTHING = 0.02
 _LET_GO = "it restarted and let go. Check its 12 V supply, then recover or command it again"
 
 
-ResultT = TypeVar("ResultT")
-
-
-def _retry(action: Callable[[], ResultT]) -> ResultT:
+def _retry[ResultT](action: Callable[[], ResultT]) -> ResultT:
     """One lost packet is no fault."""
     for _ in range(_ATTEMPTS - 1):
         with contextlib.suppress(NoReplyError):

@@ -48,7 +48,8 @@ class SharedCameraWriter(_Ring):
     def write(self, frame: Frame) -> None:
         written = self._written() + 1
         self._images[written % _SLOTS] = frame.image
-        self._header.write(np.array((written, frame.number, frame.captured_at_s), _HEADER))
+        header = np.array((written, frame.number, frame.captured_at_s), _HEADER)
+        self._header.write(header.reshape(()))
 
 
 class SharedCamera(_Ring):

@@ -68,7 +68,7 @@ def solve_pose(views: Sequence[View], guess: Floats) -> tuple[Floats, Floats]:
     for _ in range(_MAX_ITERATIONS):
         informations, gradients = zip(*(view.normal_equations(pose) for view in views), strict=True)
         covariance = np.linalg.inv(sum(informations, _DAMPING))
-        step = covariance @ sum(gradients)
+        step = covariance @ sum(gradients[1:], gradients[0])
         pose = changed(pose, step)
         if np.abs(step).max() < _SETTLED:
             break

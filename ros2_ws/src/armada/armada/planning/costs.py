@@ -1,7 +1,6 @@
 """An arm's costs for temporal optimisation: waypoints, speeds, obstacles and staying upright."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,8 +12,6 @@ from armada.planning.waypoints import ToolPose, Waypoint
 from armada.robot.config import JOINTS_PER_ARM
 from armada.robot.model import JOINT_SETS
 from armada.teleop.ik import LEVER_M
-
-Speed = TypeVar("Speed", float, Floats)
 
 # A plan costs time_cost * duration + EFFORT / 2 * the integral of |acceleration|^2.
 EFFORT = 100.0
@@ -93,7 +90,7 @@ class ArmCosts:
     def _braking_m_s2(self) -> float:
         return _BRAKING_M_S2_PER_NM * min(self.surroundings.profile.torque_beyond_gravity_nm[:4])
 
-    def _stopping_m(self, closing_m_s: Speed) -> Speed:
+    def _stopping_m[Speed: (float, Floats)](self, closing_m_s: Speed) -> Speed:
         return closing_m_s * (_REACTION_S + closing_m_s / (2 * self._braking_m_s2))
 
     def _per_step(self, scale: float) -> Floats:

@@ -45,7 +45,7 @@ def reach(
 
     def costs(states: Floats) -> tuple[Quadratic, Quadratic]:
         fixed = Quadratic(states)
-        for mark, target_m in zip(marks[1:], targets_m, strict=True):
+        for mark, target_m in zip(marks[1:].tolist(), targets_m, strict=True):
             tip_m, jacobian = tip(states[mark])
             fixed.add(mark, tip_m - target_m, jacobian, precision)
         fixed.add(-1, states[-1, 2:], np.eye(2, 4, 2), 1e7 * stops)

@@ -68,11 +68,14 @@ class Probe:
         base_from_tool = np.tile(np.eye(4), (len(path_rad), 1, 1))
         base_from_tool[:, :3, :3], base_from_tool[:, :3, 3] = tool_turn.reshape(-1, 3, 3), tool_m
         axes = axes[:, self._joints]
-        linear = np.cross(axes, tool_m[:, None] - anchors_m[:, self._joints])
+        levers_m: Floats = tool_m[:, None] - anchors_m[:, self._joints]
+        linear: Floats = np.cross(axes, levers_m)
         twists = np.dstack([linear, axes])
         # A gap opens at the work that a unit force along its normal would do.
         normal = frame[:, :3]
-        wrenches = np.hstack([normal, np.cross(point_m - tool_m[pose], normal)])
+        reach_m: Floats = point_m - tool_m[pose]
+        moments: Floats = np.cross(reach_m, normal)
+        wrenches = np.hstack([normal, moments])
         rows = np.matvec(twists[pose], wrenches)
         between = self._moves[pairs[:, 1]] - self._moves[pairs[:, 0]]
         own = between.any(axis=1)

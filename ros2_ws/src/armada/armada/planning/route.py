@@ -5,7 +5,6 @@ little each tick.
 """
 
 from collections.abc import Generator
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from armada.robot.config import RobotConfig, Side
 from armada.robot.model import ArmModel, Gaps
 from armada.robot.scene import CUBE_SIZE_M, surface_ids
 
-T = TypeVar("T")
-Planning = Generator[None, None, T]
+type Planning[T] = Generator[None, None, T]
 Path = list[Floats]
 
 # Routes pass over the table high enough to miss a cube that the controller knows nothing of.
@@ -31,7 +29,7 @@ _MAX_SAMPLES = 200
 _RAMP_S = 0.3
 
 
-def finish(planning: Planning[T]) -> T:
+def finish[T](planning: Planning[T]) -> T:
     """Plan without pausing."""
     try:
         while True:

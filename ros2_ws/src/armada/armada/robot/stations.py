@@ -37,7 +37,7 @@ class Station(NamedTuple):
     fixtures: dict[str, Box]
 
 
-def rink_height_m(y_m: Floats) -> Floats:
+def rink_height_m[Y: (float, Floats)](y_m: Y) -> Y:
     return RINK.top_m + math.tan(RINK.roll_rad) * (y_m - RINK.centre_m[1])
 
 

@@ -141,7 +141,7 @@ def _missing_ids(config: RobotConfig, found: list[Found]) -> Iterator[Check]:
 
 def _check_voltage(config: RobotConfig, supply_v: Floats) -> Check:
     low_v, high_v = config.limits.supply_v
-    least_v, most_v = np.fmin.reduce(supply_v), np.fmax.reduce(supply_v)
+    least_v, most_v = float(np.fmin.reduce(supply_v)), float(np.fmax.reduce(supply_v))
     return judge(
         "voltage",
         low_v <= least_v and most_v <= high_v,
@@ -154,7 +154,8 @@ def _check_temperature(config: RobotConfig, temperature_c: Floats) -> Check:
     known_c = np.nan_to_num(temperature_c)
     detail = f"The warmest is {config.joints[known_c.argmax()].name}, at {known_c.max():.0f} C."
     warm_c = config.limits.derate_from_c
-    return judge("temperature", known_c.max() < warm_c, detail, f"Let it cool below {warm_c:g} C.")
+    is_cool = bool(known_c.max() < warm_c)
+    return judge("temperature", is_cool, detail, f"Let it cool below {warm_c:g} C.")
 
 
 def _check_zero(robot: Robot, reading_rad: Floats) -> Check:

@@ -43,7 +43,7 @@ def hidden_options(config: RobotConfig, seed: int, faced: Collection[str]) -> di
 def _draw_arm(seed: int, side: Side) -> dict[str, np.ndarray]:
     rng, count = np.random.default_rng([seed, get_args(Side).index(side)]), JOINTS_PER_ARM
     return {
-        "friction_nm": rng.uniform(*FRICTION_NM),
+        "friction_nm": np.asarray(rng.uniform(*FRICTION_NM)),
         "hand_zero_rad": rng.normal(0, HAND_ZERO_ERROR_RAD, count),
         "mounting_rad": rng.uniform(-WINDOW_RAD / 2, WINDOW_RAD / 2, count),
         "mass_scale": 1 + rng.uniform(-MASS_ERROR, MASS_ERROR, count),

@@ -8,7 +8,7 @@ from typing import Any
 import can
 import serial
 
-from armada.clock import LinkT
+from armada.clock import Link
 from armada.robot.config import RobotConfig
 from armada.sim.firmware import ERROR_FLAG, EXTENDED_FLAG
 from armada.sim.injection import inject
@@ -67,7 +67,7 @@ class LockstepClock:
     def sleep_until(self, deadline_s: float) -> None:
         self._hardware.rig.advance_to(deadline_s)
 
-    def wait_readable(self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
+    def wait_readable[LinkT: Link](self, links: Sequence[LinkT], deadline_s: float) -> list[LinkT]:
         rig = self._hardware.rig
         simulated: Sequence[Any] = links
         while True:

@@ -17,11 +17,12 @@ def interpolated(
     factor: GoalFactor, desired: Floats, progress: float, rng: np.random.Generator
 ) -> Floats:
     """Displacement interpolation: each goal slides from its own quantile of the easy box."""
-    span = np.broadcast_to(np.subtract(factor.high, factor.low), desired.shape)
+    low, easy_low = np.asarray(factor.low, float), np.asarray(factor.easy_low, float)
+    span = np.broadcast_to(np.asarray(factor.high, float) - low, desired.shape)
     quantiles = rng.random(desired.shape)
-    np.divide(np.subtract(desired, factor.low), span, out=quantiles, where=span > 0)
-    easy = quantiles.clip(0, 1) * np.subtract(factor.easy_high, factor.easy_low)
-    return (1 - progress) * np.add(factor.easy_low, easy) + progress * desired
+    np.divide(desired - low, span, out=quantiles, where=span > 0)
+    easy = quantiles.clip(0, 1) * (np.asarray(factor.easy_high, float) - easy_low)
+    return (1 - progress) * (easy_low + easy) + progress * desired
 
 
 def mixed(factor: GoalFactor, desired: Floats, progress: float, rng: np.random.Generator) -> Floats:

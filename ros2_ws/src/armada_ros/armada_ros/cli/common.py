@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from armada.errors import ConfigError
 from armada.paths import Hardware, robot_config_path
@@ -13,8 +13,6 @@ from armada_ros.stack import MAX_SEED
 
 if TYPE_CHECKING:
     from armada.robot.config import RobotConfig
-
-N = TypeVar("N", int, float)
 
 
 class Report(NamedTuple):
@@ -69,7 +67,7 @@ def config_of(args: argparse.Namespace) -> "RobotConfig":
     return load_config(args.config or robot_config_path(args.hardware), args.arms)
 
 
-def number(
+def number[N: (int, float)](
     kind: Callable[[str], N], wanted: str, least: float = -math.inf, most: float = math.inf
 ) -> Callable[[str], N]:
     """An argument's type, for finite values from `least` to `most`."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import rclpy
@@ -38,8 +38,6 @@ from armada_ros.stack import (
     namespace_of,
 )
 
-T = TypeVar("T")
-
 _POLL_S = 0.001
 _ANSWER_TIMEOUT_S, DISCOVERY_TIMEOUT_S, _REPEAT_S = 5.0, 15.0, 0.5
 _MAX_JOINT_AGE_S, _MAX_STATUS_AGE_S = 0.1, 1.0
@@ -57,7 +55,7 @@ class Status:
     reported_at_s: float  # On the monotonic clock.
 
 
-def wait_for(find: Callable[[], T | None], timeout_s: float) -> T | None:
+def wait_for[T](find: Callable[[], T | None], timeout_s: float) -> T | None:
     """The first true value, or None once the time is up."""
     deadline_s = time.monotonic() + timeout_s
     while not (found := find()):
@@ -134,7 +132,7 @@ class Link:
         self._lock = threading.Lock()
         self.is_open = True
 
-    def expect(self, find: Callable[[], T | None], timeout_s: float = _ANSWER_TIMEOUT_S) -> T:
+    def expect[T](self, find: Callable[[], T | None], timeout_s: float = _ANSWER_TIMEOUT_S) -> T:
         """Wait for something that a running robot provides at once."""
         if not self.is_open:
             raise RefusedError("This connection is closed. Use it inside its `with` block.")

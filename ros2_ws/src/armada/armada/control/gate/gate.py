@@ -93,7 +93,8 @@ class Gate:
             # Leaning on something can lever a weak joint through its bounds, so the leaning stops.
             self.rules |= Rule.YIELD.value
             torque_nm = torque_nm + bounds.overrun.repeat(6) * (damper_nm - torque_nm)
-        torque_nm = np.minimum(np.maximum(torque_nm, window_nm[0]), window_nm[1])
+        torque_nm = np.maximum(torque_nm, window_nm[0])
+        torque_nm = np.minimum(torque_nm, window_nm[1])
         unmet_nm = request.effort_share * model.gravity_nm - model.bias_nm
         effect, most = self._constraints(
             bounds, mobility, unmet_nm, feedback.external_nm, damper_nm
@@ -149,7 +150,8 @@ class Gate:
         )
         window_nm = bounds_nm[0]
         for index in (1, 2, 3):
-            window_nm = np.minimum(np.maximum(window_nm, bounds_nm[index, 0]), bounds_nm[index, 1])
+            window_nm = np.maximum(window_nm, bounds_nm[index, 0])
+            window_nm = np.minimum(window_nm, bounds_nm[index, 1])
         exceeded = (_EITHER_WAY * (self.asked_nm - bounds_nm) > 0).any(axis=(1, 2))
         self.rules |= int(np.bitwise_or.reduce(_WINDOW_RULES[exceeded]))
         if (unheard := feedback.trusted & ~feedback.fresh).any():
@@ -205,4 +207,5 @@ def _nearest_safe(
         rho_soft=1e-4,
     )
     safe_nm = solution_nm if outcome > 0 else damper_nm
-    return np.minimum(np.maximum(safe_nm, window_nm[0]), window_nm[1])
+    safe_nm = np.maximum(safe_nm, window_nm[0])
+    return np.minimum(safe_nm, window_nm[1])
