@@ -16,6 +16,7 @@ import torch
 
 from armada.errors import ConfigError
 from armada.policy.folder import Policy
+from armada_learn.learners.compare import summary
 from armada_learn.learners.environment import Environment
 from armada_learn.learners.export import export_actor
 from armada_learn.learners.features import tensor
@@ -194,3 +195,8 @@ def test_a_comparison_matches_single_runs_and_repeats_no_finished_one(armada, tm
     assert "| sac-her |" in (tmp_path / "table.md").read_text()
     for change in (["--steps", 2000], ["--set", "batch=32"]):
         assert "Give another --out" in armada(*words, *change)["error"]
+
+
+def test_seeds_that_agree_have_no_deviation():
+    result = {"algo": "sac", "score": {"is_success": 0.99}, "core_minutes": 1.0}
+    assert summary([result] * 3)["sac"]["is_success"]["deviation"] == 0

@@ -1,11 +1,10 @@
 """Several algorithms and seeds at one budget, wherever the runs take place."""
 
 import json
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from armada.errors import ConfigError
 from armada.parallel import map_jobs
@@ -42,8 +41,8 @@ def summary(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Any]]]:
     return {
         algo: {
             name: {
-                "mean": float(np.mean(seeds)),
-                "deviation": float(np.std(seeds, ddof=1)) if len(seeds) > 1 else None,
+                "mean": statistics.fmean(seeds),
+                "deviation": statistics.stdev(seeds) if len(seeds) > 1 else None,
                 "seeds": seeds,
             }
             for name, seeds in figures.items()
