@@ -207,6 +207,7 @@ def test_a_handle_streams_targets_only_while_it_is_held(page, node):
     def drag():
         """The handle lets go by itself when a busy machine makes the page late."""
         page.mouse.up()
+        wait_until(has_gone_quiet)  # Or a late target of the last try would count as the first.
         count = len(targets())
         grab(page, "#right-handle circle.axis1", right_px=30)
         time.sleep(0.5)
