@@ -23,7 +23,7 @@ WORKDIR /opt/armada/ros2_ws
 # Nodes run under the Python that ran colcon.
 RUN source /opt/ros/jazzy/setup.bash && ../.venv/bin/python -m colcon build
 
-# Fast DDS and `armada stop` use shared memory, which only the same user ID can open.
+# `armada stop` uses shared memory, which only the same user ID can open.
 ARG USER_ID=1000
 RUN usermod --uid "$USER_ID" --append --groups dialout,plugdev,video ubuntu
 USER ubuntu

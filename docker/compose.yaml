@@ -9,7 +9,7 @@ x-stack: &stack
       USER_ID: ${USER_ID:-1000}
   init: true
   network_mode: host  # SocketCAN adapters are network interfaces.
-  ipc: host  # Shared memory, for ROS programs and `armada stop` on the host.
+  ipc: host  # Shared memory, for `armada stop` on the host.
   environment:
     - ROS_DOMAIN_ID
     - ROS_STATIC_PEERS

@@ -42,6 +42,9 @@ def test_a_plain_rclpy_script_drives_the_robot(stack):
     assert set(status["processes"].values()) < set(stack.processes())
     assert {"servo", "standby", "arm", "sim", "tracker"} <= set(status["processes"])
 
+    # With Fast DDS's shared memory, a node that was paused is sometimes deaf long afterwards.
+    assert "/dev/shm/fastrtps" not in Path(f"/proc/{status['processes']['arm']}/maps").read_text()
+
     script = subprocess.run([sys.executable, EXAMPLE], capture_output=True, text=True)
     assert script.returncode == 0, script.stderr
     cube_m = map(float, re.search(r"cube is at \((.*)\)", script.stdout)[1].split(","))

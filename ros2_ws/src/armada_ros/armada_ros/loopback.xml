@@ -2,16 +2,17 @@
 <!--
   Fast DDS for this computer alone. ROS's LOCALHOST range still listens on every interface, and
   lets in any host that names this one as its peer.
+
+  Shared memory is left out. With it, a process that was paused is sometimes deaf long afterwards,
+  and one that is killed leaves its segments in /dev/shm.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
-      <transport_id>memory</transport_id>
-      <type>SHM</type>
-    </transport_descriptor>
-    <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
+      <!-- For images and long trajectories. The kernel grants less where rmem_max is lower. -->
+      <receiveBufferSize>4194304</receiveBufferSize>
       <maxInitialPeersRange>32</maxInitialPeersRange>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
@@ -20,7 +21,6 @@
     <rtps>
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports>
-        <transport_id>memory</transport_id>
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>
