@@ -18,6 +18,7 @@ _OUTLIER_RATIO = 3.0
 _EXPECTED_ERROR = 2**0.5  # A corner's distance from its place, in standard deviations.
 _DISTINCT_RAD = 0.15
 _DISTINCT_M = 0.02
+_FLAT_M = 0.004  # The standard deviation of corners from their best plane.
 # A rival pose with as many tags must be this much worse, in squared standard deviations.
 _CLEARLY_WORSE = 30.0
 
@@ -65,6 +66,8 @@ def acquire(view: View, is_possible: Callable[[Floats], bool]) -> Fit | None:
         near = view.tag_errors_px(fit.base_from_object) < _ROUGH_PX
         fit = follow(_only(view, near), fit.base_from_object)
         if fit is not None and fit.tags >= 2 and is_possible(fit.base_from_object):
+            if _is_beyond_doubt(fit, len(view.rays)):
+                return fit
             fits.append(fit)
     if not fits:
         return None
@@ -76,6 +79,13 @@ def acquire(view: View, is_possible: Callable[[Floats], bool]) -> Fit | None:
         for fit in fits
     )
     return None if has_rival else best
+
+
+def _is_beyond_doubt(fit: Fit, tags_seen: int) -> bool:
+    """Only tags in one plane have a second pose, and too few others are left for a rival."""
+    corners_m = fit.view.corners_m.reshape(-1, 3)
+    spreads_m2 = np.linalg.eigvalsh(np.cov(corners_m.T))
+    return 2 * fit.tags > tags_seen and bool(spreads_m2[0] > _FLAT_M**2)
 
 
 def _single_tag_poses(view: View) -> Iterator[Floats]:
