@@ -1,6 +1,5 @@
 """From an image's capture to the CAN frames that it led to, less the wait for the policy's tick."""
 
-import contextlib
 import signal
 import subprocess
 import sys
@@ -15,7 +14,8 @@ from armada.control.process.channels import Channels
 from armada.geometry import pose_from
 from armada.policy.folder import Policy, find_policy
 from armada_ros.client import connect
-from armada_ros.client.link import Doorbell, Inbox
+from armada_ros.client.link import Inbox
+from armada_ros.executor import wait_for_input
 from armada_ros.messages import monotonic_of, pose_message
 from benchmarks.table.row import lower_by
 from live_stack import LiveStack
@@ -40,19 +40,16 @@ def watch(robot, seconds):
     goals = node.create_publisher(PoseStamped, "goal", 1)
     poses = Inbox(node, PoseWithCovarianceStamped, "cube/pose", 10)
     arrivals_s, sent_s, tick = [], {}, int(channels.status.read()["tick"])
-    with contextlib.closing(Doorbell(node, [poses])) as bell:
-        for turn in range(round(seconds / GOAL_PERIOD_S)):
-            goal = pose_from([0.3, (0.2, 0.08)[turn % 2], 0.5515])
-            goals.publish(PoseStamped(pose=pose_message(goal)))
-            end_s = time.monotonic() + GOAL_PERIOD_S
-            while time.monotonic() < end_s:
-                bell.wait(0.1)
-                arrivals_s += [
-                    (monotonic_of(m.header.stamp), time.monotonic()) for m in poses.take()
-                ]
-            before, tick = tick, int(channels.status.read()["tick"])
-            for status in channels.history(before, tick):
-                sent_s.setdefault(status["request"][POSITION, 0], float(status["measured_at_s"]))
+    for turn in range(round(seconds / GOAL_PERIOD_S)):
+        goal = pose_from([0.3, (0.2, 0.08)[turn % 2], 0.5515])
+        goals.publish(PoseStamped(pose=pose_message(goal)))
+        end_s = time.monotonic() + GOAL_PERIOD_S
+        while time.monotonic() < end_s:
+            wait_for_input(node, [poses.subscription], [], 0.1)
+            arrivals_s += [(monotonic_of(m.header.stamp), time.monotonic()) for m in poses.take()]
+        before, tick = tick, int(channels.status.read()["tick"])
+        for status in channels.history(before, tick):
+            sent_s.setdefault(status["request"][POSITION, 0], float(status["measured_at_s"]))
     return np.array(arrivals_s), sent_s
 
 

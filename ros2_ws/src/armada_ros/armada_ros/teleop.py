@@ -18,7 +18,8 @@ from armada.teleop.handle import Handle
 from armada.teleop.intent import Button, Intent
 from armada.teleop.pilot import PERIOD_S, Pilot, Target
 from armada_ros.client import Arm, Robot
-from armada_ros.client.link import Doorbell, Inbox
+from armada_ros.client.link import Inbox
+from armada_ros.executor import wait_for_input
 from armada_ros.messages import monotonic_of, pose_in_base
 from armada_ros.stack import TeleopOptions
 
@@ -49,7 +50,6 @@ class Session:
         self._wait: Callable[[float], None]
         if options.input == "dashboard":
             handles = _HandleTopics(robot, sides, self._complain)
-            self._opened.callback(handles.doorbell.close)
             self._wait, self._readers = handles.wait, handles.readers
             guide = "Drag a tool's handle in the dashboard. Ctrl-C ends."
             with suppress(DeviceError):  # Without a terminal, the handles work alone.
@@ -141,6 +141,7 @@ class _HandleTopics:
     """Each arm's `teleop_target`. A pose that cannot be used counts as silence."""
 
     def __init__(self, robot: Robot, sides: list[Side], complain: Callable[[str], None]) -> None:
+        self._node = robot.link.node
         self._base_frame, self._complain = robot.config.base_frame, complain
         handles = {side: Handle() for side in sides}
         self.readers: dict[Side, Callable[[float], Intent]] = {
@@ -150,10 +151,10 @@ class _HandleTopics:
             (Inbox(robot.link.node, PoseStamped, f"{side}/teleop_target"), handle)
             for side, handle in handles.items()
         ]
-        self.doorbell = Doorbell(robot.link.node, [inbox for inbox, _ in self._streams])
 
     def wait(self, timeout_s: float) -> None:
-        self.doorbell.wait(timeout_s)
+        # Polling would add its period to the delay.
+        wait_for_input(self._node, [one.subscription for one, _ in self._streams], [], timeout_s)
         arrived = [(pose, handle) for inbox, handle in self._streams for pose in inbox.take()]
         for pose, handle in arrived:
             try:

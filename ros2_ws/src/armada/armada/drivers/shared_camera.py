@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from armada.drivers.camera import Frame, Intrinsics
-from armada.ipc.shared import SharedRecord
+from armada.ipc.shared import SharedRecord, map_file
 
 # A checksum over an image would cost as much as finding the tags. Instead the writer goes round a
 # ring, and a reader discards its copy if the writer has come near that slot meanwhile.
@@ -20,6 +20,8 @@ class _Ring:
         self.name, self.intrinsics = name, intrinsics
         stem = f"camera-{name.encode().hex()}"  # A camera's name need not be a legal file name.
         self._header = SharedRecord(directory / f"{stem}.header", _HEADER)
+        # The count of frames written when a reader last found nothing new.
+        self._finished = np.frombuffer(map_file(directory / f"{stem}.finished", 8), np.int64)
         shape = (_SLOTS, intrinsics.height, intrinsics.width)
         descriptor = os.open(directory / f"{stem}.images", os.O_RDWR | os.O_CREAT, 0o600)
         self._file = os.fdopen(descriptor, "r+b")
@@ -45,6 +47,10 @@ class SharedCameraWriter(_Ring):
         fcntl.flock(self._file, fcntl.LOCK_UN)
         return False
 
+    def is_frame_in_use(self) -> bool:
+        """Whether no reader has yet taken the last frame and come back for another."""
+        return bool(self._finished[0] != self._written())
+
     def write(self, frame: Frame) -> None:
         written = self._written() + 1
         self._images[written % _SLOTS] = frame.image
@@ -63,6 +69,7 @@ class SharedCamera(_Ring):
     def read(self) -> Frame | None:
         header = self._header.read()
         if header is None or header["written"] == self._seen:
+            self._finished[0] = self._seen
             return None
         self._seen = int(header["written"])
         image = self._images[self._seen % _SLOTS].copy()

@@ -100,10 +100,10 @@ class CubeTracker:
         self._last: CubeSighting | None = None
         self._tag_scale = 1.0
 
-    def poll(self) -> CubeSighting | None:
+    def poll(self, only: Camera | None = None) -> CubeSighting | None:
         """Take in any new frames. A result is always stamped later than the one before."""
         seen = False
-        for camera in self._cameras:
+        for camera in [only] if only else self._cameras:
             if (frame := camera.read()) is not None:
                 seen |= self._take_in(camera, frame)
         if not seen:

@@ -61,6 +61,10 @@ class SimulatedCamera:
         return min(self._exposure_due_s, arrival_s)
 
     @property
+    def has_frame(self) -> bool:
+        return self._arrived is not None
+
+    @property
     def _exposure_due_s(self) -> float:
         return self._first_at_s + self._next_number * self._period_s
 

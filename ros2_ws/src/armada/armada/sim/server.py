@@ -37,6 +37,7 @@ from armada.sim.world import BLOCK_SIZE_M, World
 
 _PRIORITY = 45
 _LONGEST_SLEEP_S = 0.025  # Frames wake it sooner. This keeps the truth fresh enough for cameras.
+_TRUTH_PERIOD_S = 0.004
 _LONGEST_CATCH_UP_S = 1.0
 _ORPHAN_CHECK_PERIOD_S = 0.05
 _MOTIONLESS_RAD, _MOTIONLESS_S = 0.005, 1.5
@@ -74,14 +75,13 @@ class Server:
         rig, sleep_s = self._rig, 0.0
         while self._is_needed():
             ready = select.select(list(self._handlers), [], [], sleep_s)[0]
-            stepped_s = self._world.time_s
             self._catch_up()
             for link in ready:
                 self._handlers[link]()
             due_s = [at_s for bus in self._buses if (at_s := bus.send_due()) is not None]
             sleep_s = min([_LONGEST_SLEEP_S, *(at_s - rig.now_s for at_s in due_s)])
             self._serial.follow_plug()
-            if self._world.time_s != stepped_s:
+            if self._world.time_s > self._published_s + _TRUTH_PERIOD_S:
                 self._publish()
 
     def _catch_up(self) -> None:
@@ -91,6 +91,7 @@ class Server:
         self._rig.advance_to(now_s - self._start_s)
 
     def _publish(self) -> None:
+        self._published_s = self._world.time_s
         time_s = self._start_s + min(self._world.time_s, self._rig.now_s)
         self._truth.write(replace(self._world.truth(), time_s=time_s))
 

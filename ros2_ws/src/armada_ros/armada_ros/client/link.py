@@ -4,7 +4,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.client import Client
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -89,25 +88,6 @@ class Inbox:
         return (
             message if time.monotonic() - monotonic_of(message.header.stamp) < max_age_s else None
         )
-
-
-class Doorbell:
-    """Sleeps until one of the inboxes has a message. Polling would add its period to the delay."""
-
-    def __init__(self, node: Node, inboxes: Sequence[Inbox]) -> None:
-        self._inboxes = inboxes
-        self._wait_set = rclpy_implementation.WaitSet(
-            len(inboxes), 0, 0, 0, 0, 0, node.context.handle
-        )
-
-    def wait(self, timeout_s: float) -> None:
-        self._wait_set.clear_entities()
-        for inbox in self._inboxes:
-            self._wait_set.add_subscription(inbox.subscription.handle)
-        self._wait_set.wait(round(timeout_s * 1e9))
-
-    def close(self) -> None:
-        self._wait_set.destroy_when_not_in_use()
 
 
 class Link:

@@ -5,7 +5,6 @@ import time
 from functools import partial
 
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
@@ -19,6 +18,7 @@ from armada.errors import ArmadaError
 from armada.ipc.roles import ask_servo
 from armada_ros.arm_inputs import ArmInputs
 from armada_ros.arm_outputs import ArmOutputs
+from armada_ros.executor import NodeExecutor
 from armada_ros.nodes.base import StackNode, run_node
 from armada_ros.stack import SERVICES
 
@@ -61,9 +61,9 @@ class ArmNode(StackNode):
             )
         self._running = True
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         due_s = float(self._status["measured_at_s"]) + 1 / self.config.servo_hz + _RETRY_S
-        executor.spin_once(timeout_sec=max(due_s - time.monotonic(), _RETRY_S))
+        executor.deliver(max(due_s - time.monotonic(), _RETRY_S))
         channels, now_s = self._loops.channels, time.monotonic()
         status = channels.status.read()
         if status is not None and status["tick"] != self._status["tick"]:
@@ -75,7 +75,7 @@ class ArmNode(StackNode):
             self._inputs.cancel_orphans(now_s)
             self._desk.update(status, now_s)
             channels.commands.write(self._desk.commands)
-            self._answer_settled()
+            self._answer_settled(executor)
         self._outputs.report(self._status, self._inputs.last_refusal)
         if now_s > self._reviewed_at_s + _REVIEW_PERIOD_S:
             self._reviewed_at_s, self._running = now_s, self._loops.keep_running()
@@ -117,19 +117,20 @@ class ArmNode(StackNode):
             response.message = str(refusal)
             return response
         settled = Future(executor=self.executor)
-        self._settling.append((time.monotonic(), settled))
+        self._settling.append(call := (time.monotonic(), settled))
         await settled
+        self._settling.remove(call)
         response.success = name == "stop" or not self._status["fault"].item()
         detail = text_of(self._status["detail"])
         response.message = f"The robot's state is {self._desk.state}. {detail}".strip()
         return response
 
-    def _answer_settled(self) -> None:
+    def _answer_settled(self, executor: NodeExecutor) -> None:
         if self._settling and self._desk.state != State.ENABLING:
             asked_at_s, settled = self._settling[0]
             if self._status["measured_at_s"] > asked_at_s:
-                del self._settling[0]
                 settled.set_result(None)
+                executor.spin_once(timeout_sec=0)  # Only a spin lets `_serve` go on.
 
 
 def main() -> None:

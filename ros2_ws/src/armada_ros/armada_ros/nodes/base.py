@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -18,6 +17,7 @@ from armada.ipc.children import exit_with_message
 from armada.ipc.roles import announce
 from armada.paths import Hardware, robot_config_path
 from armada.robot.config import load_config
+from armada_ros.executor import NodeExecutor
 from armada_ros.messages import nanoseconds_of
 from armada_ros.robot_clock import ROBOT_CLOCK
 from armada_ros.signals import note_ending_signals
@@ -54,7 +54,7 @@ class StackNode(Node):
     def open(self) -> None:
         """Acquire devices and start children. `close` runs even if this raises."""
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         """One short turn of work."""
         executor.spin_once(timeout_sec=0.1)
 
@@ -81,8 +81,7 @@ def _run(make_node: Callable[[], StackNode]) -> None:
     try:
         node = make_node()
         node.signals = signals
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
+        executor = NodeExecutor(node)
         try:
             node.open()
             announce(node.hardware, node.role)

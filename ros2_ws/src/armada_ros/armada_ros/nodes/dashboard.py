@@ -4,7 +4,6 @@ import time
 from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PoseStamped
-from rclpy.executors import SingleThreadedExecutor
 
 from armada.control.state import State
 from armada.errors import ArmadaError, RefusedError
@@ -12,6 +11,7 @@ from armada.ipc.requests import Message
 from armada.ipc.roles import ask_servo
 from armada_ros.dashboard.requests import GoalRequest, StateRequest, read_request
 from armada_ros.dashboard.server import DashboardServer
+from armada_ros.executor import NodeExecutor
 from armada_ros.launcher import say
 from armada_ros.nodes.base import StackNode, run_node
 from armada_ros.stack import StackOptions
@@ -37,7 +37,7 @@ class DashboardNode(StackNode):
         note = "" if port in (0, self._server.port) else f" (port {port} is not available)"
         say(f"Dashboard: http://127.0.0.1:{self._server.port}{note}")
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         if not self._server.is_watched():
             if self._robot:
                 self._robot.stop_listening()
@@ -51,8 +51,7 @@ class DashboardNode(StackNode):
         self._robot.listen()
         time.sleep(max(self._due_s - time.monotonic(), 0))
         self._due_s = time.monotonic() + _VIEW_PERIOD_S
-        for _ in range(3 + len(self.config.cameras)):  # Each turn takes one message.
-            executor.spin_once(timeout_sec=0)
+        executor.deliver()
         view = self._robot.view(self._goal)
         self._server.show(view)
         if not self.signals or (view["servo"] and view["servo"]["state"] == State.PARKING):

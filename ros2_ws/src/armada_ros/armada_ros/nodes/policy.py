@@ -7,7 +7,6 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64, Float64MultiArray, Header
@@ -24,6 +23,7 @@ from armada.perception.sighting import CubeSighting
 from armada.planning.trajectory import Trajectory
 from armada.policy.folder import Policy
 from armada.policy.runner import JointReading, Phase, PolicyRunner, split_command
+from armada_ros.executor import NodeExecutor
 from armada_ros.messages import (
     diagnostic_values,
     diagnostics_message,
@@ -99,7 +99,7 @@ class PolicyNode(StackNode):
         self._episodes, self._spun_at_s = 0, 0.0
         self._acted_at_s: list[float] = []
         self.follow_robot_clock()
-        # Read only when a step is due, which costs a tenth of taking every message.
+        # Read again when a step is due, so that it has the newest.
         self._sensors = [
             self.create_subscription(kind, topic, callback, LATEST)
             for kind, topic, callback in (
@@ -122,7 +122,7 @@ class PolicyNode(StackNode):
             raise ConfigError("A policy is running already. End it, or use `armada policy switch`.")
         self._requests = RequestServer(policy_socket(self.hardware))
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         runner = self._runner
         # A skill makes up for missed ticks, since a pause in its path would be a jolt.
         backlog_s = 1 / runner.policy.manifest.rate_hz
@@ -155,12 +155,11 @@ class PolicyNode(StackNode):
         if self._requests:
             self._requests.close()
 
-    def _spin_ahead_of_step(self, executor: SingleThreadedExecutor) -> None:
-        """An executor's turn takes one message, and costs ten times a sensor's direct reading."""
+    def _spin_ahead_of_step(self, executor: NodeExecutor) -> None:
+        """So that reading other nodes' reports does not delay the step."""
         self._clock_of_host.sleep_until(self._due_s - _SPIN_LEAD_S)
         self._spun_at_s = self._due_s
-        for _ in range(9):
-            executor.spin_once(timeout_sec=0)
+        executor.deliver()
 
     def _read_sensors(self) -> None:
         for sensor in self._sensors:

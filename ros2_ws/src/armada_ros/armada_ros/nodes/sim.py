@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, suppress
 
 import cv2
 from geometry_msgs.msg import PoseStamped
-from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
@@ -19,8 +18,10 @@ from armada.ipc.requests import NotRunningError
 from armada.ipc.roles import announce, ask_sim
 from armada.paths import runtime_dir
 from armada.sim.cameras import CameraRig
+from armada.sim.feed import CameraFeed
 from armada.sim.hidden_vision import true_placement
 from armada.sim.truth import TruthReader
+from armada_ros.executor import NodeExecutor
 from armada_ros.messages import pose_message, stamp_of
 from armada_ros.nodes.base import StackNode, run_node
 
@@ -54,27 +55,26 @@ class SimNode(StackNode):
         self._rig = CameraRig(
             self.config, self._clock_of_host, self._truth.read, self._seed, placement
         )
-        self._writers = [
+        writers = [
             self._opened.enter_context(
                 closing(SharedCameraWriter(runtime_dir("sim"), camera.name, camera.intrinsics))
             )
             for camera in self._rig.cameras
         ]
+        self._feed = CameraFeed(self._rig.cameras, writers, self._clock_of_host)
         self._wait_for_server()
         announce("sim", "sim", self._server.pid)
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         self._check_server()
         self._publish_truth()
-        executor.spin_once(timeout_sec=0)
+        executor.deliver()
         until_s = time.monotonic() + _TRUTH_PERIOD_S
         while time.monotonic() < until_s:
             self._rig.advance()
-            for camera, writer in zip(self._rig.cameras, self._writers, strict=True):
-                if writer.has_reader() and (frame := camera.read()) is not None:
-                    writer.write(frame)
+            retry_s = self._feed.draw_next()
             events_s = [camera.next_event_s for camera in self._rig.cameras]
-            self._clock_of_host.sleep_until(min([until_s, *events_s]))
+            self._clock_of_host.sleep_until(min([until_s, retry_s, *events_s]))
 
     def close(self) -> None:
         self._opened.close()

@@ -3,10 +3,9 @@
 import os
 from contextlib import ExitStack, closing
 
-from rclpy.executors import SingleThreadedExecutor
-
 from armada.errors import DeviceError
 from armada_ros.client import connect
+from armada_ros.executor import NodeExecutor
 from armada_ros.nodes.base import StackNode, run_node
 from armada_ros.stack import TeleopOptions
 from armada_ros.teleop import Session
@@ -27,9 +26,9 @@ class TeleopNode(StackNode):
         session = Session(robot, self.arms, self._options, _open_terminal, self.get_logger().info)
         self._session = self._opened.enter_context(closing(session))
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         self._session.step()
-        executor.spin_once(timeout_sec=0)
+        executor.deliver()
 
     def is_finished(self) -> bool:
         return bool(self.signals) or self._session.has_quit

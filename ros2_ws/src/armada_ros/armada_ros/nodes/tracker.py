@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from rclpy.executors import SingleThreadedExecutor
 
 from armada.calibration.hints import with_hardware
 from armada.calibration.store import Store
@@ -19,6 +18,7 @@ from armada.paths import runtime_dir
 from armada.perception.sighting import CubeSighting
 from armada.perception.tracker import CameraHealth, CubeTracker
 from armada_ros.camera_images import PublishedCamera
+from armada_ros.executor import NodeExecutor
 from armada_ros.messages import pose_message, stamp_of
 from armada_ros.nodes.base import StackNode, run_node
 
@@ -48,19 +48,25 @@ class TrackerNode(StackNode):
         self._tracker = CubeTracker(self.config, self._cameras, placement)
         self.create_timer(_HEALTH_PERIOD_S, self._publish_health)
 
-    def step(self, executor: SingleThreadedExecutor) -> None:
+    def step(self, executor: NodeExecutor) -> None:
         until_s = time.monotonic() + _STEP_S
         while time.monotonic() < until_s:
-            if (sighting := self._tracker.poll()) is not None and self.knows_robot_time:
-                self._poses.publish(self._pose_message(sighting))
-                self._publish_prediction()
+            # One by one, so that on a busy computer no pose waits for the other camera's frame.
+            found = [self._track(camera) for camera in self._cameras]
             for camera in self._cameras:
                 camera.publish()
-            time.sleep(_POLL_PERIOD_S)
+            if not any(found):
+                time.sleep(_POLL_PERIOD_S)
         executor.spin_once(timeout_sec=0)
 
     def close(self) -> None:
         self._opened.close()
+
+    def _track(self, camera: Camera) -> bool:
+        if (sighting := self._tracker.poll(camera)) is not None and self.knows_robot_time:
+            self._poses.publish(self._pose_message(sighting))
+            self._publish_prediction()
+        return sighting is not None
 
     def _open_camera(self, name: str) -> Camera:
         camera = self.config.cameras[name]
