@@ -16,12 +16,14 @@ from armada.arrays import Floats
 from armada.control.state import State
 from armada.documents import save_document
 from armada.errors import ArmadaError, ConfigError
+from armada.evaluation.stack import LockstepStack
 from armada.geometry import pose_error
 from armada.ipc.requests import Message
 from armada.ipc.roles import ask_servo, running_roles
 from armada.policy.folder import Policy, find_policy
 from armada.policy.runner import Phase
 from armada.robot.config import RobotConfig, load_config
+from armada.sim.lockstep import SimulatedHardware
 from armada.sim.truth import TruthReader
 from armada.tasks.cube import CUBE_TASKS, is_at_goal
 from armada_ros.cli.common import Report, add_json, seed
@@ -34,27 +36,38 @@ from armada_ros.stack import StackOptions, policy_node, robot_nodes
 
 _POLL_S = 0.05
 _STEP_TIMEOUT_S = 60.0
+_STACK_PER_LOOP = 4.5  # All processes' CPU time over the lockstep loop's, with some to spare.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=seed, default=0, help="draws the start and the goal")
     parser.add_argument("--policy", default="push", help="a policy folder (default: push)")
     parser.add_argument("--no-dashboard", action="store_true", help="serve no browser dashboard")
+    parser.add_argument("--both-arms", action="store_true", help="even on a slow computer")
     add_json(parser)
     parser.set_defaults(run=_demo)
 
 
 def _demo(args: argparse.Namespace) -> Report:
     folder, config = find_policy(args.policy), load_config()
-    manifest = Policy(folder).manifest
+    policy = Policy(folder)
+    manifest = policy.manifest
     if (task := CUBE_TASKS.get(manifest.task)) is None:
         raise ConfigError(f"The demo shows a policy for {' or '.join(CUBE_TASKS)}. Name one.")
     config = task.staged(config)
+    arms = "both"
+    if not (args.both_arms or _has_time_for(config, manifest.profile)):
+        arms = policy.side_in(config)
+        say(f"This computer is too slow to simulate two arms, so only the {arms} one runs.")
     (start,), (goal,) = task.draw_episodes(config.table, np.random.default_rng(args.seed), 1)
     with tempfile.TemporaryDirectory(prefix="armada-", dir="/dev/shm") as private:
         save_document(staged := Path(private, "robot.yaml"), config)
         options = StackOptions(
-            profile=manifest.profile, config=staged, seed=args.seed, dashboard=not args.no_dashboard
+            arms=arms,
+            profile=manifest.profile,
+            config=staged,
+            seed=args.seed,
+            dashboard=not args.no_dashboard,
         )
         # The demo must not meet a simulation that is already running, nor its calibration.
         if running_roles("sim"):
@@ -65,6 +78,15 @@ def _demo(args: argparse.Namespace) -> Report:
         nodes = [*robot_nodes(options), policy_node(options, folder)]
         with Launcher("sim", nodes, "warn") as launcher, closing(Link("sim", "demo")) as link:
             return _Operator(launcher, link, config).run(start, goal)
+
+
+def _has_time_for(config: RobotConfig, profile: str) -> bool:
+    """Whether the whole stack fits on the cores, going by the cost of a tick and its physics."""
+    stack = LockstepStack(config, profile, SimulatedHardware(config, seed=0))
+    started_s, cpu_s = stack.clock.now_s(), time.thread_time()
+    stack.enable()
+    share_of_core = (time.thread_time() - cpu_s) / (stack.clock.now_s() - started_s)
+    return _STACK_PER_LOOP * share_of_core < len(os.sched_getaffinity(0))
 
 
 def _policy() -> Message:
@@ -109,6 +131,7 @@ class _Operator:
         error_m, error_rad = map(float, pose_error(cube, goal))
         success = bool(is_at_goal(cube, goal)) and end["state"] == State.DISABLED
         data = {"success": success, "servo_hz": servo_hz, "policy_hz": policy_hz}
+        data["arms"] = end["arms"]
         return Report(
             data | {"cube_error_m": error_m, "cube_error_rad": error_rad, "simulated": True},
             f"{'Success' if success else 'Failure'}: the simulated cube ended "
