@@ -1,6 +1,8 @@
 """The real-time process, through its sockets. Waits are for events, with generous limits."""
 
 import argparse
+import os
+import signal
 import socket
 import struct
 import subprocess
@@ -9,9 +11,13 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import pytest
 import serial
 
+from armada.clock import SystemClock
+from armada.drivers.buses import close_buses, open_buses
+from armada.drivers.motors import Motors
 from armada.errors import RefusedError
 from armada.ipc.children import start_child
 from armada.ipc.requests import NotRunningError, ask
@@ -73,6 +79,30 @@ def running_server():
 def server():
     with running_server() as process:
         yield process
+
+
+def test_a_simulator_that_is_late_is_not_taken_for_silent_motors(server):
+    class WakingClock(SystemClock):
+        def wait_readable(self, links, deadline_s):
+            ready = super().wait_readable(links, deadline_s)
+            if deadline_s == self.wake_at_s and not ready:
+                server.send_signal(signal.SIGCONT)
+            return ready
+
+    def have_all_replied():
+        server.send_signal(signal.SIGSTOP)
+        os.waitpid(server.pid, os.WUNTRACED)
+        clock.wake_at_s = clock.now_s() + 0.005
+        motors.exchange(np.zeros((12, 5)), np.zeros(12, bool), clock.wake_at_s)
+        server.send_signal(signal.SIGCONT)
+        return not motors.missed.any()
+
+    clock, buses = WakingClock(), open_buses(CONFIG, "sim")
+    motors = Motors(CONFIG, buses, clock)
+    try:
+        eventually(have_all_replied)
+    finally:
+        close_buses(buses)
 
 
 def test_every_client_hears_each_reply_and_rubbish_is_ignored(server):

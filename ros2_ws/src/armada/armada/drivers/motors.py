@@ -20,6 +20,8 @@ from armada.robot.config import RobotConfig
 _PROBE_PERIOD_S = 0.0175
 # Bounds the time that a babbling node can take from a tick.
 _MAX_FRAMES_PER_READ = 128
+# The grace is well short of the silence at which the standby takes over.
+_SIMULATOR_GRACE_S, _SIMULATOR_POLL_S = 0.015, 0.001
 
 _LISTEN_S = 0.1
 _SLOWEST_AK_FEEDBACK_S = 1.1
@@ -52,6 +54,7 @@ class Motors:
         self._bus_names: dict[Drive, str] = {}
         self._drives: dict[Drive, can.BusABC] = {}
         self._routes: dict[can.BusABC, dict[int, Drive]] = {}
+        self._simulated: list[UnixSocketBus] = []
         self._waiting = 0
         for index, (joint, motor) in enumerate(zip(config.joints, motors, strict=True)):
             kind = AkDrive if motor.protocol == "ak-mit" else RmdDrive
@@ -64,6 +67,7 @@ class Motors:
         for drive, name in self._bus_names.items():
             self._drives[drive] = bus = buses[name]
             self._routes.setdefault(bus, {}).update(dict.fromkeys(drive.reply_ids, drive))
+        self._simulated = [bus for bus in self._routes if isinstance(bus, UnixSocketBus)]
 
     def exchange(self, setpoints: Floats, powered: Flags, deadline_s: float) -> None:
         """Write to every motor, then collect replies until all are in or `deadline_s`.
@@ -90,14 +94,12 @@ class Motors:
                 drive.waiting = self._send(bus, drive.request(setpoint, on))
                 self._waiting += drive.waiting
 
-        # Looks at least once, so replies still count when the host has stalled past the deadline.
-        while self._waiting and (ready := clock.wait_readable(buses, deadline_s)):
-            now_s = clock.now_s()
-            for bus in ready:
-                if not self._read(bus, now_s):
-                    buses.remove(bus)
-            if now_s >= deadline_s:
-                break
+        self._collect(buses, deadline_s)
+        # Unlike motors, the simulator shares this computer, and its slowness is no bus fault.
+        is_behind = bool(self._simulated)
+        while self._waiting and is_behind and clock.now_s() < deadline_s + _SIMULATOR_GRACE_S:
+            is_behind = self._is_simulator_behind()
+            self._collect(buses, clock.now_s() + _SIMULATOR_POLL_S * is_behind)
 
         for drive in self._drives:
             drive.missed = 0 if drive.answered else drive.missed + 1
@@ -106,9 +108,7 @@ class Motors:
 
     def are_starved(self) -> bool:
         """Whether replies are missing only because the simulator is not getting to run."""
-        return bool(self.missed.any()) and any(
-            isinstance(bus, UnixSocketBus) and bus.has_unread_frames() for bus in self._routes
-        )
+        return bool(self.missed.any()) and self._is_simulator_behind()
 
     def identify(self) -> None:
         """Check that each motor answers and is of the configured family, and fill the arrays.
@@ -147,6 +147,19 @@ class Motors:
         """What `error_code[index]` means, or "" for none."""
         code = int(self.error_code[index])
         return list(self._drives)[index].describe_error(code) if code else ""
+
+    def _is_simulator_behind(self) -> bool:
+        return any(bus.has_unread_frames() for bus in self._simulated)
+
+    def _collect(self, buses: list[can.BusABC], deadline_s: float) -> None:
+        """Looks at least once, so replies still count after the host has stalled past the time."""
+        while self._waiting and (ready := self._clock.wait_readable(buses, deadline_s)):
+            now_s = self._clock.now_s()
+            for bus in ready:
+                if not self._read(bus, now_s):
+                    buses.remove(bus)
+            if now_s >= deadline_s:
+                break
 
     def _send(self, bus: can.BusABC, frame: can.Message) -> bool:
         try:

@@ -62,7 +62,7 @@ class Loop:
         servo, channels = self._servo, self._channels
         deadline_s, ticks, starved_s = time.monotonic(), 0, 0.0
         while not self._leaving:
-            # Unlike motors, the simulator shares this computer, and its stalls are no bus fault.
+            # A simulator that has stalled for longer than an exchange waits is no bus fault.
             starved_s = starved_s + self._period_s if self._motors.are_starved() else 0.0
             if 0 < starved_s < _LONGEST_STARVATION_S:
                 self._timing["late_ticks"] += 1
