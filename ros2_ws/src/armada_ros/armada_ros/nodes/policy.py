@@ -108,7 +108,8 @@ class PolicyNode(StackNode):
                 (Float64, "scale", self._take_scale),
             )
         ]
-        self.create_subscription(Float64, "goal_amount", self._take_amount, 1)
+        # Likewise, or a goal could be taken without the amount that was sent just before it.
+        self._sensors.append(self.create_subscription(Float64, "goal_amount", self._take_amount, 1))
         self.create_subscription(PoseStamped, "goal", self._take_goal, 1)
         self.create_subscription(Empty, "policy/takeover", lambda _: self._give_way(), 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._take_diagnostics, 50)
