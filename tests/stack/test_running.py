@@ -3,14 +3,20 @@
 import os
 import re
 import select
+import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from armada.errors import RefusedError
+from armada.ipc.roles import ask_servo, running_roles
 from armada.robot.config import SHIPPED_CONFIG
+from armada_ros.client.link import Link
 from live_stack import LiveStack, wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plain_rclpy.py"
@@ -57,6 +63,22 @@ def test_a_plain_rclpy_script_drives_the_robot(stack):
     assert stack.json("recover")["state"] == "enabled"
     assert stack.json("float")["state"] == "floating"
     assert stack.json("park")["state"] == "disabled"
+
+
+def test_an_enable_that_a_park_overtakes_is_refused(stack):
+    stack.up("--arms", "left", "--no-cameras")
+    with closing(Link("sim", "user")) as link, ThreadPoolExecutor() as pool:
+        enabling = pool.submit(link.call, "enable")
+        wait_until(lambda: ask_servo("sim", "status")["state"] != "disabled")
+        arm = running_roles("sim")["arm"]
+        os.kill(arm, signal.SIGSTOP)  # So that it cannot answer before the park.
+        is_in_time = ask_servo("sim", "status")["state"] == "enabling"
+        ask_servo("sim", "park")
+        os.kill(arm, signal.SIGCONT)
+        if not is_in_time:
+            pytest.skip("This computer stalled until the arm was enabled.")
+        with pytest.raises(RefusedError, match=r"parking|disabled"):
+            enabling.result()
 
 
 def test_the_stop_button_stops_and_bars_recovery_until_released(stack):

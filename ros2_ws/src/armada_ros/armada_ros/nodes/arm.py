@@ -120,7 +120,8 @@ class ArmNode(StackNode):
         self._settling.append(call := (time.monotonic(), settled))
         await settled
         self._settling.remove(call)
-        response.success = name == "stop" or not self._status["fault"].item()
+        is_overtaken = name == "enable" and self._desk.state != State.ENABLED
+        response.success = name == "stop" or not (self._status["fault"].item() or is_overtaken)
         detail = text_of(self._status["detail"])
         response.message = f"The robot's state is {self._desk.state}. {detail}".strip()
         return response
