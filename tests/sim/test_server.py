@@ -179,6 +179,8 @@ def test_a_second_server_is_refused(server):
 
 def test_an_orphan_serves_its_client_until_the_arms_are_still_and_cleans_up():
     with running_server() as process, connect("can_arm") as client:
+        client.send(CAN_FRAME.pack(7, 8, LIMP))
+        assert client.recv(64)  # Only now is it sure to count as a client.
         process.stdin.close()
         client.send(CAN_FRAME.pack(7, 8, LIMP))
         assert client.recv(64)
